@@ -3,13 +3,19 @@
 
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 
+# An ARCH in the environment is meant for Kbuild.
+ifeq ($(origin ARCH),environment)
+ARCH :=
+endif
+
 # The user's text goes to the scripts through the environment, unexpanded.
-VARIABLES := LINUX KDIR KERNEL CPU MODE TOPIC TESTS FAULTS SEEDS OUT CMD FILES TIMEOUT GDB V
+VARIABLES := LINUX KDIR KERNEL CPU MODE ARCH ACCEL TOPIC TESTS FAULTS JOB SEEDS OUT CMD FILES \
+	TIMEOUT GDB V
 $(foreach v,$(VARIABLES),$(eval override export $v := $$(value $v)))
 MAKEOVERRIDES :=
 
-COMMANDS := all source apply series edit refresh kunit selftests run shell qemu \
-	prove faults explore needed debug coverage bench examples lint test clean distclean help
+COMMANDS := all diagnose matrix jobs source apply series edit refresh kunit selftests run shell qemu \
+	prove faults explore needed debug coverage bench examples figures lint test clean distclean help
 
 .NOTPARALLEL:
 .PHONY: $(COMMANDS)

@@ -92,9 +92,7 @@ static void unmap_area(struct kunit *test, void *unused)
 /* The driver overwrites an area that the reader can't write to. */
 static void open_tracer(struct kunit *test, bool overwrite)
 {
-	struct fake_pmu_options options = {
-		.capabilities = PERF_PMU_CAP_AUX_NO_SG | PERF_PMU_CAP_AUX_PAUSE,
-	};
+	struct fake_pmu_options options = { .capabilities = PERF_PMU_CAP_AUX_NO_SG };
 	struct perf_event_attr attr;
 
 	tracer = (struct tracer) { .fake = fake_pmu_create(test, &options) };
@@ -155,7 +153,7 @@ static u64 count_of_100(struct kunit *test)
 {
 	u64 before;
 
-	irq_work_sync(&tracer.event->pending_disable_irq);
+	irq_work_sync(perf_release_disable_work(tracer.event));
 	before = perf_kunit_count(test, tracer.event);
 	fake_pmu_fire(tracer.fake, 0, 100);
 	return perf_kunit_count(test, tracer.event) - before;
@@ -263,9 +261,11 @@ static void sample_has_the_newest_bytes(struct kunit *test)
 	PERF_EXPECT_VALUE(test, "newer word", record.body[2], 22);
 }
 
+#if PERF_HAS_AUX_PAUSE
 static void overflow_of_a_sibling_pauses_the_trace(struct kunit *test)
 {
 	open_tracer(test, false);
+	tracer.fake->pmu.capabilities |= PERF_PMU_CAP_AUX_PAUSE;
 	open_sampler(test, (struct perf_event_attr) { .aux_pause = 1 });
 
 	/* Scheduling the fake's event in again would end the pause. */
@@ -283,6 +283,7 @@ static void sibling_reads_eof_without_its_tracer(struct kunit *test)
 	struct perf_event *sampler;
 
 	open_tracer(test, false);
+	tracer.fake->pmu.capabilities |= PERF_PMU_CAP_AUX_PAUSE;
 	sampler = open_sampler(test, (struct perf_event_attr) { .aux_resume = 1 });
 	perf_kunit_faults(test, 3);
 	PERF_EXPECT_VALUE(test, "count", perf_kunit_count(test, sampler), 3);
@@ -291,6 +292,7 @@ static void sibling_reads_eof_without_its_tracer(struct kunit *test)
 	perf_kunit_close(test, tracer.event);
 	PERF_EXPECT_VALUE(test, "bytes read", perf_kunit_try_read(test, sampler).size, 0);
 }
+#endif
 
 static struct kunit_case aux_area_cases[] = {
 	KUNIT_CASE(reports_follow_each_other),
@@ -300,8 +302,10 @@ static struct kunit_case aux_area_cases[] = {
 	KUNIT_CASE(truncation_is_reported_and_turns_the_event_off),
 	KUNIT_CASE(unmapping_frees_the_area_once),
 	KUNIT_CASE(sample_has_the_newest_bytes),
+#if PERF_HAS_AUX_PAUSE
 	KUNIT_CASE(overflow_of_a_sibling_pauses_the_trace),
 	KUNIT_CASE(sibling_reads_eof_without_its_tracer),
+#endif
 	{}
 };
 

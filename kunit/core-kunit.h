@@ -3,6 +3,7 @@
  * Included at the end of core.c, to give the KUnit harness its private parts.
  */
 #include "core-hooks.h"
+#include "release.h"
 
 long perf_core_open(struct perf_event_attr __user *attr, pid_t pid, int cpu,
 		    int group_fd, unsigned long flags)
@@ -39,7 +40,7 @@ void perf_core_rotate(struct pmu *pmu)
 	unsigned long flags;
 
 	local_irq_save(flags);
-	perf_rotate_context(this_cpc(pmu));
+	perf_rotate_context(perf_release_cpu_state(pmu, smp_processor_id()));
 	local_irq_restore(flags);
 }
 
@@ -48,5 +49,5 @@ void perf_core_cancel_rotation(struct pmu *pmu)
 	int cpu;
 
 	for_each_possible_cpu(cpu)
-		hrtimer_cancel(&(*per_cpu_ptr(pmu->cpu_pmu_context, cpu))->hrtimer);
+		hrtimer_cancel(&perf_release_cpu_state(pmu, cpu)->hrtimer);
 }

@@ -18,9 +18,9 @@ static struct perf_event *open_inherited(struct kunit *test, struct fake_pmu *fa
 static void reload_driver(struct kunit *test, struct fake_pmu *fake)
 {
 	perf_core_cancel_rotation(&fake->pmu);
-	PERF_ASSERT(test, !perf_pmu_unregister(&fake->pmu));
+	PERF_ASSERT(test, !perf_release_unregister(&fake->pmu, current));
 	fake->pmu.dev = NULL;
-	PERF_ASSERT(test, !perf_pmu_register(&fake->pmu, fake->pmu.name, -1));
+	PERF_ASSERT(test, !perf_release_register(&fake->pmu, fake->pmu.name));
 }
 
 static void removal_of_the_pmu_keeps_the_counts(struct kunit *test)
@@ -30,6 +30,7 @@ static void removal_of_the_pmu_keeps_the_counts(struct kunit *test)
 	struct perf_event *sibling = open_inherited(test, fake, 1, leader);
 	struct perf_kunit_child *child = perf_kunit_fork(test);
 
+	PERF_REQUIRE(test, PERF_HAS_PMU_REMOVAL);
 	fake_pmu_fire(fake, 0, 100);
 	fake_pmu_fire_in(fake, child, 0, 20);
 	fake_pmu_fire_in(fake, child, 1, 3);
@@ -46,11 +47,6 @@ static void removal_of_the_pmu_keeps_the_counts(struct kunit *test)
 	PERF_EXPECT_VALUE(test, "sibling's count", perf_kunit_count(test, sibling), 3);
 }
 
-static bool avoid_cpu_1(struct pmu *pmu, int cpu)
-{
-	return cpu == 1;
-}
-
 /* As on a hybrid processor, where each PMU has only some of the CPUs. */
 static void event_waits_on_a_cpu_that_the_pmu_lacks(struct kunit *test)
 {
@@ -59,7 +55,7 @@ static void event_waits_on_a_cpu_that_the_pmu_lacks(struct kunit *test)
 	struct perf_event_attr attr = fake_pmu_attr(fake, 0);
 	struct perf_event *event;
 
-	fake->pmu.filter = avoid_cpu_1;
+	perf_release_avoid_cpu_1(&fake->pmu);
 	perf_kunit_child_call(child, perf_kunit_pin, 1);
 	event = perf_kunit_open(test, &attr, child->pid, -1, NULL);
 	fake_pmu_fire_in(fake, child, 0, 100);

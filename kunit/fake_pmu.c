@@ -3,6 +3,7 @@
  * A PMU for KUnit cases, which counts only when told to and fails on demand.
  */
 #include <linux/percpu.h>
+#include <linux/sched/task.h>
 #include <linux/smp.h>
 
 #include "core-hooks.h"
@@ -354,7 +355,8 @@ static void fake_pmu_destroy(struct kunit *test, void *arg)
 
 	/* The timer outlives the last event by up to one interval. */
 	perf_core_cancel_rotation(&fake->pmu);
-	perf_pmu_unregister(&fake->pmu);
+	perf_release_unregister(&fake->pmu, fake->user);
+	put_task_struct(fake->user);
 	free_percpu(fake->cpus);
 }
 
@@ -388,11 +390,12 @@ struct fake_pmu *fake_pmu_create(struct kunit *test, const struct fake_pmu_optio
 
 	fake->cpus = alloc_percpu(struct fake_pmu_cpu);
 	if (fake->cpus)
-		err = perf_pmu_register(&fake->pmu, fake->name, -1);
+		err = perf_release_register(&fake->pmu, fake->name);
 	if (err)
 		free_percpu(fake->cpus);
 	perf_kunit_assert(test, !err, "registering a PMU: error %d", err);
 
+	fake->user = get_task_struct(current);
 	perf_kunit_defer(test, fake_pmu_destroy, fake);
 	return fake;
 }

@@ -46,6 +46,7 @@ struct fake_pmu {
 
 	/* private: */
 	char name[24];
+	struct task_struct *user;
 	struct fake_pmu_cpu __percpu *cpus;
 	atomic_t events;
 	atomic_t stats[FAKE_PMU_NR_STATS];

@@ -2,6 +2,7 @@
 /*
  * The life cycle of a perf KUnit case, and its value checks.
  */
+#include <linux/kthread.h>
 #include <linux/moduleparam.h>
 #include <linux/sched.h>
 
@@ -104,8 +105,7 @@ int perf_kunit_init(struct kunit *test)
 	return perf_kunit_events_init();
 }
 
-/* This may run in another thread than the case did, and after a failed init. */
-void perf_kunit_exit(struct kunit *test)
+static void clean_up(struct kunit *test)
 {
 	struct deferred *call;
 
@@ -118,4 +118,27 @@ void perf_kunit_exit(struct kunit *test)
 	}
 
 	perf_kunit_events_exit();
+}
+
+static DECLARE_COMPLETION(cleaned_up);
+
+static int clean_up_thread(void *test)
+{
+	clean_up(test);
+	complete(&cleaned_up);
+	return 0;
+}
+
+/* This may run in another thread than the case did, and after a failed init. */
+void perf_kunit_exit(struct kunit *test)
+{
+	/* Older versions of KUnit report a parameter that was skipped as passed. */
+	if (test->status == KUNIT_SKIPPED && test->param_value)
+		kunit_info(test, "skipped: %s\n", test->status_comment);
+
+	/* They also call this from init after a skip, which can't borrow an address space. */
+	if (current->flags & PF_KTHREAD)
+		clean_up(test);
+	else if (!WARN_ON(IS_ERR(kthread_run(clean_up_thread, test, "perf_kunit_exit"))))
+		wait_for_completion(&cleaned_up);
 }

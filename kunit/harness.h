@@ -24,6 +24,8 @@
 #include <linux/poll.h>
 #include <linux/sched/clock.h>
 
+#include "release.h"
+
 int perf_kunit_init(struct kunit *test);
 void perf_kunit_exit(struct kunit *test);
 
@@ -34,6 +36,13 @@ void perf_kunit_defer(struct kunit *test, void (*fn)(struct kunit *test, void *a
 __printf(3, 4) void perf_kunit_assert(struct kunit *test, bool ok, const char *fmt, ...);
 #define PERF_ASSERT(test, cond) \
 	perf_kunit_assert(test, cond, "%s:%d: %s", __FILE__, __LINE__, #cond)
+
+/* Skip the case in a release that lacks @feature, one of release.h's PERF_HAS_*. */
+#define PERF_REQUIRE(test, feature)					\
+	do {								\
+		if (!(feature))						\
+			kunit_skip(test, "old kernel: no %s", #feature);	\
+	} while (0)
 
 /* Zeroed memory that lasts until perf_kunit_exit() has returned. */
 void *perf_kunit_alloc(struct kunit *test, size_t size);

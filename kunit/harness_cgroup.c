@@ -7,7 +7,6 @@
 #include <linux/file.h>
 #include <linux/fs.h>
 #include <linux/mount.h>
-#include <linux/namei.h>
 
 #include "harness.h"
 
@@ -78,24 +77,13 @@ static struct file *open_in(struct kunit *test, const struct path *dir, const ch
 	return file;
 }
 
-static int make_directory(struct dentry *parent, const char *name)
-{
-	struct dentry *dentry = start_creating_noperm(parent, &QSTR(name));
-
-	if (IS_ERR(dentry))
-		return PTR_ERR(dentry);
-	dentry = vfs_mkdir(&nop_mnt_idmap, d_inode(parent), dentry, 0755, NULL);
-	end_creating(dentry);
-	return PTR_ERR_OR_ZERO(dentry);
-}
-
 static int remove_directory(struct dentry *dentry)
 {
 	struct dentry *parent = dentry->d_parent;
 	int err;
 
 	inode_lock_nested(d_inode(parent), I_MUTEX_PARENT);
-	err = vfs_rmdir(&nop_mnt_idmap, d_inode(parent), dentry, NULL);
+	err = perf_release_rmdir(d_inode(parent), dentry);
 	inode_unlock(d_inode(parent));
 	return err;
 }
@@ -103,16 +91,18 @@ static int remove_directory(struct dentry *dentry)
 static void remove_cgroup(struct kunit *test, void *arg)
 {
 	struct perf_kunit_cgroup *cgroup = arg;
+	struct dentry *dentry = dget(cgroup->dir->f_path.dentry);
 	int tries = RMDIR_TRIES;
 	int err;
 
 	/* The case's thread may be this one, or may still be exiting. */
 	perf_kunit_cgroup_join(test, NULL, 0);
-	while ((err = remove_directory(cgroup->dir->f_path.dentry)) == -EBUSY && --tries)
+	__fput_sync(cgroup->dir);
+	while ((err = remove_directory(dentry)) == -EBUSY && --tries)
 		usleep_range(1000, 2000);
 	if (err)
 		KUNIT_FAIL(test, "a cgroup leaked: error %d", err);
-	__fput_sync(cgroup->dir);
+	dput(dentry);
 }
 
 struct perf_kunit_cgroup *perf_kunit_cgroup_create(struct kunit *test,
@@ -125,7 +115,7 @@ struct perf_kunit_cgroup *perf_kunit_cgroup_create(struct kunit *test,
 	int err;
 
 	snprintf(name, sizeof(name), "perf_kunit.%u", serial++);
-	err = make_directory(path.dentry, name);
+	err = perf_release_mkdir(path.dentry, name);
 	perf_kunit_assert(test, !err, "mkdir of a cgroup: error %d", err);
 
 	cgroup->dir = open_in(test, &path, name, O_RDONLY | O_DIRECTORY);

@@ -326,6 +326,10 @@ void perf_kunit_watch(struct kunit *test, void *word, perf_overflow_handler_t hi
 	struct perf_event_attr attr = perf_kunit_attr(PERF_TYPE_BREAKPOINT, 0);
 	struct perf_event *watchpoint;
 
+	/* Elsewhere it fires before the write, again and again unless someone steps over that. */
+	if (!IS_ENABLED(CONFIG_X86))
+		kunit_skip(test, "n/a: needs a watchpoint that fires after the write");
+
 	attr.sample_period = 1;
 	attr.bp_type = HW_BREAKPOINT_W;
 	attr.bp_addr = (unsigned long)word;

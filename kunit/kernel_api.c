@@ -64,7 +64,10 @@ static void read_stays_on_a_cpu_of_the_same_scope(struct kunit *test)
 	struct fake_pmu *fake = fake_pmu_create(test, &options);
 	struct perf_event *event;
 
+	PERF_REQUIRE(test, PERF_HAS_PMU_SCOPE);
+#if PERF_HAS_PMU_SCOPE
 	fake->pmu.scope = PERF_PMU_SCOPE_SYS_WIDE;
+#endif
 	event = open_fake(test, fake, -1, 1);
 	perf_kunit_read(test, event);
 
@@ -122,7 +125,7 @@ static void period_and_refresh_bound_the_samples(struct kunit *test)
 	PERF_ASSERT(test, !perf_event_refresh(event, 3));
 	for (int i = 0; i < 5; i++) {
 		fake_pmu_fire(fake, 0, 10);
-		irq_work_sync(&event->pending_disable_irq);
+		irq_work_sync(perf_release_disable_work(event));
 	}
 
 	totals = perf_kunit_drain(test, event);

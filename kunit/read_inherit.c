@@ -67,6 +67,24 @@ static void record_of_a_child_has_the_lost_count(struct kunit *test)
 	PERF_EXPECT_VALUE(test, "lost samples", read_record(test, event).lost, lost);
 }
 
+static void exit_of_a_child_writes_its_count(struct kunit *test)
+{
+	struct perf_event_attr attr = inherited_attr();
+	struct perf_kunit_child *child;
+	struct perf_event *event;
+
+	perf_kunit_block_swap(test);
+	attr.inherit_stat = 1;
+	event = perf_kunit_open(test, &attr, 0, 0, NULL);
+	perf_kunit_map(test, event, 1);
+
+	child = perf_kunit_fork(test);
+	perf_kunit_child_call(child, perf_kunit_faults, 7);
+	perf_kunit_child_exit(child);
+
+	PERF_EXPECT_VALUE(test, "count in PERF_RECORD_READ", read_record(test, event).count, 7);
+}
+
 static void record_of_a_child_has_the_whole_group(struct kunit *test)
 {
 	struct perf_event_attr attr = inherited_attr();
@@ -119,7 +137,7 @@ static void switch_directly(void)
 
 static void note_context(struct kunit *test, long where)
 {
-	*(struct perf_event_context **)where = READ_ONCE(current->perf_event_ctxp);
+	*(struct perf_event_context **)where = READ_ONCE(perf_release_sw_context(current));
 }
 
 /* Does a new child run with the context that has the original @event? */
@@ -272,6 +290,7 @@ static void reset_clears_the_counts_of_exited_children(struct kunit *test)
 static struct kunit_case perf_read_inherit_cases[] = {
 	KUNIT_CASE(group_read_keeps_the_lost_count),
 	KUNIT_CASE(record_of_a_child_has_the_lost_count),
+	KUNIT_CASE(exit_of_a_child_writes_its_count),
 	KUNIT_CASE(record_of_a_child_has_the_whole_group),
 	KUNIT_CASE(record_does_not_read_a_stopped_leader),
 	KUNIT_CASE(ordinary_events_are_swapped),

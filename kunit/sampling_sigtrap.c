@@ -19,7 +19,7 @@ static void look_at_context(struct perf_event *watchpoint, struct perf_sample_da
 {
 	struct witness *witness = watchpoint->overflow_handler_context;
 
-	if (local_read(&witness->event->ctx->nr_no_switch_fast))
+	if (local_read(perf_release_swap_blockers(witness->event->ctx)))
 		return;
 	witness->swappable++;
 	witness->swappable_while_pending += !!READ_ONCE(witness->event->pending_work);
@@ -34,7 +34,8 @@ static void context_stays_until_the_signal_is_done(struct kunit *test)
 	attr.remove_on_exec = 1;
 	attr.sigtrap = 1;
 	witness->event = perf_kunit_open_self(test, &attr, NULL);
-	perf_kunit_watch(test, &witness->event->ctx->nr_no_switch_fast, look_at_context, witness);
+	perf_kunit_watch(test, perf_release_swap_blockers(witness->event->ctx), look_at_context,
+			 witness);
 
 	for (int i = 0; i < 3; i++) {
 		perf_kunit_faults(test, 1);

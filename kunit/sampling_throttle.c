@@ -40,6 +40,16 @@ static u64 start(struct kunit *test, struct perf_event *leader)
 	return now;
 }
 
+static bool is_stopped(struct perf_event *event)
+{
+	return event->hw.state & PERF_HES_STOPPED;
+}
+
+static bool is_throttled(struct perf_event *event)
+{
+	return event->hw.interrupts == U64_MAX;
+}
+
 /* What an interrupt handler does for an event that has overflowed. */
 static void overflow(struct perf_event *event)
 {
@@ -51,13 +61,8 @@ static void overflow(struct perf_event *event)
 	perf_sample_data_init(&data, 0, event->hw.last_period);
 	local_irq_save(flags);
 	event->pmu->read(event);
-	perf_event_overflow(event, &data, &regs);
+	perf_release_overflow(event, &data, &regs);
 	local_irq_restore(flags);
-}
-
-static bool is_stopped(struct perf_event *event)
-{
-	return event->hw.state & PERF_HES_STOPPED;
 }
 
 /*
@@ -85,7 +90,7 @@ static u64 throttle_and_read(struct kunit *test, struct perf_event *event,
 		*counted = local64_read(&member->count) - *counted;
 	}
 	time = perf_kunit_now() - time;
-	stopped = is_stopped(event->group_leader);
+	stopped = PERF_HAS_GROUP_THROTTLE ? is_stopped(event->group_leader) : is_throttled(event);
 	local_irq_restore(flags);
 
 	PERF_ASSERT(test, stopped);
@@ -131,6 +136,7 @@ static void clock_keeps_its_count(struct kunit *test)
 	struct perf_event *leader, *clock;
 	u64 begin, throttled, count, counted, end;
 
+	PERF_REQUIRE(test, PERF_HAS_GROUP_THROTTLE);
 	leader = open_event(test, fake_pmu_attr(fake, 0), PERIOD, NULL);
 	clock = open_event(test, perf_kunit_sw_attr(*config), 0, leader);
 	begin = start(test, leader);
@@ -181,6 +187,7 @@ static void clock_keeps_its_period(struct kunit *test)
 	struct perf_event *leader, *clock;
 	u64 begin, throttled, left;
 
+	PERF_REQUIRE(test, PERF_HAS_GROUP_THROTTLE);
 	if (a_clock_is_coarse())
 		kunit_skip(test, "the clock source is too coarse");
 
@@ -204,6 +211,7 @@ static void later_overflow_keeps_the_throttle(struct kunit *test)
 	struct perf_kunit_totals totals;
 	struct perf_event *leader;
 
+	PERF_REQUIRE(test, PERF_HAS_GROUP_THROTTLE);
 	leader = open_event(test, fake_pmu_attr(fake, 0), PERIOD, NULL);
 	open_event(test, fake_pmu_attr(fake, 1), PERIOD, leader);
 	perf_kunit_map(test, leader, 1);
@@ -222,6 +230,26 @@ static void later_overflow_keeps_the_throttle(struct kunit *test)
 	PERF_EXPECT_VALUE(test, "leader's samples", totals.samples, 1);
 	PERF_EXPECT_VALUE(test, "throttles", totals.throttles, 1);
 	PERF_EXPECT_VALUE(test, "unthrottles", totals.unthrottles, 1);
+}
+
+/* The PEBS drain accounts for an event's collisions, and then for its samples. */
+static void second_overflow_keeps_the_throttle(struct kunit *test)
+{
+	struct fake_pmu *fake = fake_pmu_create(test, NULL);
+	struct perf_event *event = open_event(test, fake_pmu_attr(fake, 0), PERIOD, NULL);
+
+	perf_kunit_set_samples_per_tick(test, 2);
+	start(test, event);
+
+	local_irq_disable();
+	fake_pmu_fire(fake, 0, 2 * PERIOD);
+	overflow(event);
+	local_irq_enable();
+	perf_kunit_tick();
+	fake_pmu_fire(fake, 0, 7);
+
+	PERF_EXPECT_VALUE(test, "count after the tick", perf_kunit_count(test, event) - 2 * PERIOD,
+			  7);
 }
 
 /* Watches whether the core keeps to "called with the PMU disabled". */
@@ -275,6 +303,7 @@ static void software_member_stops_the_hardware(struct kunit *test)
 	struct perf_event *leader, *clock;
 	u64 count;
 
+	PERF_REQUIRE(test, PERF_HAS_GROUP_THROTTLE);
 	leader = open_event(test, fake_pmu_attr(fake, 0), 0, NULL);
 	clock = open_event(test, perf_kunit_sw_attr(PERF_COUNT_SW_CPU_CLOCK), CLOCK_PERIOD, leader);
 	start(test, leader);
@@ -304,6 +333,24 @@ static void tick_reaches_a_pmu_without_interrupt(struct kunit *test)
 	fake_pmu_fire(fake, 0, 7);
 
 	PERF_EXPECT_VALUE(test, "count after the tick", perf_kunit_count(test, leader), 7);
+	PERF_EXPECT_VALUE(test, "clock still throttled", is_throttled(clock), false);
+}
+
+static void tick_reaches_a_sibling(struct kunit *test)
+{
+	struct fake_pmu *fake = fake_pmu_create(test, NULL);
+	struct perf_event *leader, *sibling;
+
+	leader = open_event(test, fake_pmu_attr(fake, 0), 0, NULL);
+	sibling = open_event(test, fake_pmu_attr(fake, 1), PERIOD, leader);
+	start(test, leader);
+
+	throttle(test, sibling);
+	perf_kunit_tick();
+	fake_pmu_fire(fake, 1, 7);
+
+	PERF_EXPECT_VALUE(test, "sibling's count after the tick",
+			  perf_kunit_count(test, sibling), 7);
 }
 
 /* Disabling an uncore PMU is slow, so another PMU's throttle must not cause it. */
@@ -312,6 +359,7 @@ static void tick_leaves_an_unthrottled_pmu_alone(struct kunit *test)
 	struct fake_pmu *fake = watched_pmu(test, PERF_PMU_CAP_NO_INTERRUPT);
 	struct perf_event *counter, *clock;
 
+	PERF_REQUIRE(test, PERF_HAS_PMU_CONTEXTS);
 	counter = open_event(test, fake_pmu_attr(fake, 0), 0, NULL);
 	clock = open_event(test, perf_kunit_sw_attr(PERF_COUNT_SW_CPU_CLOCK), CLOCK_PERIOD, NULL);
 	perf_kunit_enable(test, counter);
@@ -320,7 +368,7 @@ static void tick_leaves_an_unthrottled_pmu_alone(struct kunit *test)
 	watch.disables = 0;
 	throttle(test, clock);
 	perf_kunit_tick();
-	PERF_ASSERT(test, !is_stopped(clock));
+	PERF_ASSERT(test, !is_throttled(clock));
 
 	PERF_EXPECT_VALUE(test, "times the PMU was disabled", watch.disables, 0);
 }
@@ -331,6 +379,7 @@ static void every_member_starts_once_in_frequency_mode(struct kunit *test)
 	struct perf_event_attr attr = fake_pmu_attr(fake, 0);
 	struct perf_event *leader, *sibling;
 
+	PERF_REQUIRE(test, PERF_HAS_GROUP_THROTTLE);
 	attr.freq = 1;
 	leader = open_event(test, attr, 100, NULL);
 	sibling = open_event(test, fake_pmu_attr(fake, 1), 0, leader);
@@ -356,8 +405,10 @@ static struct kunit_case throttle_cases[] = {
 	KUNIT_CASE_PARAM(clock_keeps_its_period, clock_gen_params),
 	KUNIT_CASE_PARAM(new_period_restarts_a_clock, clock_gen_params),
 	KUNIT_CASE(later_overflow_keeps_the_throttle),
+	KUNIT_CASE(second_overflow_keeps_the_throttle),
 	KUNIT_CASE(software_member_stops_the_hardware),
 	KUNIT_CASE(tick_reaches_a_pmu_without_interrupt),
+	KUNIT_CASE(tick_reaches_a_sibling),
 	KUNIT_CASE(tick_leaves_an_unthrottled_pmu_alone),
 	KUNIT_CASE(every_member_starts_once_in_frequency_mode),
 	{}

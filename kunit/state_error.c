@@ -268,7 +268,7 @@ static void cpu_event_outlasts_failed_cgroup_event(struct kunit *test)
 	fake_pmu_fire(fake, EVENT, NR_EVENTS);
 	PERF_EXPECT_VALUE(test, "count of the CPU event", perf_kunit_count(test, event), NR_EVENTS);
 	PERF_EXPECT_VALUE(test, "perf_pmu_disable() calls not undone",
-			  (*per_cpu_ptr(fake->pmu.cpu_pmu_context, 0))->pmu_disable_count, 0);
+			  perf_release_disable_count(&fake->pmu, 0), 0);
 }
 
 static int enabled_cgroup_events(struct perf_event_context *ctx)

@@ -109,7 +109,7 @@ static void sample_has_the_threads_own_times(struct kunit *test)
 	attr.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_READ;
 	event = perf_kunit_try_open(test, &attr, parent->pid, 0, NULL);
 	if (IS_ERR(event))
-		kunit_skip(test, "n/a: no PERF_SAMPLE_READ with inherit");
+		kunit_skip(test, "old kernel: no inherit with PERF_SAMPLE_READ");
 	perf_kunit_map(test, event, 1);
 	own = open_stopwatch(test, parent->pid, false);
 

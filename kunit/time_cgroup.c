@@ -86,6 +86,18 @@ static void first_enable_starts_the_clock(struct kunit *test)
 	PERF_EXPECT_VALUE(test, "ns running", r.running, r.enabled);
 }
 
+/* The clock belongs to the cgroup, so the events of all PMUs share it. */
+static void event_of_another_pmu_leaves_the_clock_running(struct kunit *test)
+{
+	struct perf_event_attr attr = fake_pmu_attr(create_pmu(test), 0);
+	struct perf_event *event = open_dummy(test, false);
+	struct timed_reading start = timed_read(test, event);
+
+	perf_kunit_spin(test, WORK_NS);
+	perf_kunit_close(test, perf_kunit_open_cgroup(test, &attr, test->priv, 0, NULL));
+	expect_enabled_since(test, event, start, true);
+}
+
 /* A cgroup that left the CPU while no event was enabled has a stopped clock. */
 static void last_disable_stops_the_clock(struct kunit *test)
 {
@@ -214,6 +226,7 @@ static void local_read_skips_time_off_the_cpu(struct kunit *test)
 
 static struct kunit_case time_cgroup_cases[] = {
 	KUNIT_CASE(first_enable_starts_the_clock),
+	KUNIT_CASE(event_of_another_pmu_leaves_the_clock_running),
 	KUNIT_CASE(last_disable_stops_the_clock),
 	KUNIT_CASE(pinned_task_event_leaves_the_clock_running),
 	KUNIT_CASE(task_context_leaves_the_clock_alone),

@@ -12,13 +12,17 @@ from .options import Options
 
 # A make target -> its module in commands/, in the order of `make help`
 COMMANDS = {
-    'all': 'report', 'kunit': 'layer', 'selftests': 'layer', 'run': 'run', 'shell': 'run',
+    'all': 'report', 'diagnose': 'diagnose', 'matrix': 'matrix', 'jobs': 'matrix',
+    'kunit': 'layer', 'selftests': 'layer', 'run': 'run', 'shell': 'run',
     'qemu': 'run', 'source': 'source', 'apply': 'apply', 'series': 'export', 'edit': 'edit',
     'refresh': 'edit', 'prove': 'prove', 'faults': 'faults', 'debug': 'debug', 'bench': 'bench',
     'explore': 'explore', 'needed': 'needed', 'coverage': 'coverage',
-    'examples': 'examples', 'lint': 'lint', 'test': 'upkeep', 'clean': 'upkeep',
-    'distclean': 'upkeep',
+    'examples': 'examples', 'figures': 'figures', 'lint': 'lint', 'test': 'upkeep',
+    'clean': 'upkeep', 'distclean': 'upkeep',
 }
+
+# These rest on the virtual PMU's exact behaviour, or on x86 programs.
+_OUR_PMU_ONLY = ('faults', 'debug', 'bench', 'explore', 'needed', 'coverage', 'examples')
 
 
 def _command(name: str) -> Callable[[Options], int]:
@@ -30,9 +34,15 @@ def _command(name: str) -> Callable[[Options], int]:
 def _help() -> int:
     for name in COMMANDS:
         print(f'make {"" if name == "all" else name:10} {_command(name).__doc__}')
-    print('\nVariables: LINUX KDIR KERNEL CPU MODE TOPIC TESTS FAULTS OUT CMD FILES TIMEOUT GDB V'
-          ' SEEDS\ndocs/commands.md describes them.')
+    print(f'\nVariables: {" ".join(options.VARIABLES)}\ndocs/commands.md describes them.')
     return 0
+
+
+def _run(name: str) -> int:
+    chosen = options.parse(os.environ)
+    if name in _OUR_PMU_ONLY and not chosen.machine.is_ours:
+        raise ui.Failure(f'make {name} needs the virtual PMU: drop ARCH and ACCEL')
+    return _command(name)(chosen)
 
 
 def main(name: str) -> int:
@@ -40,7 +50,7 @@ def main(name: str) -> int:
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     try:
-        return _help() if name == 'help' else _command(name)(options.parse(os.environ))
+        return _help() if name == 'help' else _run(name)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         return 128 + signal.SIGPIPE

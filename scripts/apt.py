@@ -12,13 +12,14 @@ from .ui import Failure
 KEYRING = Path('/usr/share/keyrings/debian-archive-keyring.gpg')
 
 
-def mirror() -> str:
-    """The main Debian archive among the machine's sources, if there is one."""
+def mirror(security: bool = False) -> str:
+    """The main or the security archive of Debian among the machine's sources, if there is one."""
+    release = '(bookworm|trixie|forky|sid|(old)*stable)' + '-security' * security
     if shutil.which('apt-get') and KEYRING.exists():
         targets = output(['apt-get', 'indextargets', '--no-release-info', '--format',
                           '$(REPO_URI) $(RELEASE) $(COMPONENT)'])
         for line in targets.splitlines():
-            if match := re.fullmatch(r'(\S+) (bookworm|trixie|forky|sid|(old)*stable) main', line):
+            if match := re.fullmatch(rf'(\S+) {release} main', line):
                 return match[1]
     return ''
 
@@ -26,15 +27,16 @@ def mirror() -> str:
 class Suite:
     """One suite of the archive, verified by the installed Debian keyring."""
 
-    def __init__(self, name: str, log: Path) -> None:
+    def __init__(self, name: str, log: Path, arch: str = '') -> None:
         self._name = name
         self._log = log
-        state = cache.folder('apt') / name
+        state = cache.folder('apt') / '-'.join(filter(None, (name, arch)))
         for part in ('lists/partial', 'archives/partial', 'empty'):
             (state / part).mkdir(parents=True, exist_ok=True)
         (state / 'status').touch()
+        archive = mirror(name.endswith('-security'))
         (state / 'sources.list').write_text(''.join(
-            f'{kind} [signed-by={KEYRING}] {mirror()} {name} main\n'
+            f'{kind} [signed-by={KEYRING}] {archive} {name} main\n'
             for kind in ('deb', 'deb-src')))
         # The machine's proxy settings hold; its hooks, which write to its own state, do not.
         config = state / 'apt.conf'
@@ -53,6 +55,8 @@ class Suite:
             Acquire::Retries "3";
         '''.replace('            ', ''))
         self._options: list[str | Path] = ['-q', '-c', config]
+        if arch:
+            self._options += ['-o', f'APT::Architecture={arch}', '-o', f'APT::Architectures={arch}']
         logged(['apt-get', *self._options, 'update', '--error-on=any'], log)
 
     def upstream_tarball(self, package: str, line: str, into: Path) -> Path:
@@ -72,3 +76,8 @@ class Suite:
         for deb in into.glob(f'{package}_*.deb'):
             logged(['dpkg-deb', '-x', deb, into], self._log)
             deb.unlink()
+
+    def kernel_tarball(self, line: str, into: Path) -> Path:
+        """Download a kernel line from its binary package, which has Debian's patches."""
+        self.unpack(f'linux-source-{line}', into)
+        return into / f'usr/src/linux-source-{line}.tar.xz'

@@ -7,8 +7,8 @@ A trailer in each commit names its step, so that it survives rewording and rebas
 import re
 from pathlib import Path
 
-from . import commits, git, hunks, overlay, series, wiring
-from .series import Series
+from . import backport, commits, git, hunks, lines, overlay, series, wiring
+from .series import Series, Topic
 from .sources import Tree
 from .ui import Failure
 
@@ -62,26 +62,47 @@ def _write_patches(tree: Tree, folder: Path, root: Path,
         mail = re.sub(rf'(?m)^{TRAILER}: .*\n', '', git.run(
             folder, *git.FORMAT_PATCH, f'--unified={hunks.context(folder, commit)}', '--stdout',
             '-1', commit, '--', *code))
-        file = root / 'patches/linux' / f'{name}.patch'
-        if not file.exists() or _essence(file.read_text()) != _essence(mail):
+        file = lines.place(root / 'patches/linux', f'{name}.patch', old.line)
+        if others := [path for path in lines.copies(root / 'patches/linux', file.name, old.line)
+                      if path != file]:
+            backport.store(mail, folder, commit, file, others)
+        elif not file.exists() or _essence(file.read_text()) != _essence(mail):
+            file.parent.mkdir(exist_ok=True)
             file.write_text(mail)
 
     for patch in old.patches:
         if patch.name not in names[patch.topic]:
+            if old.line != lines.NEWEST:
+                raise Failure(f'the branch has dropped {patch.name}. To leave it out of '
+                              f'{old.line}, say "unaffected" or "absent" in patches/series')
             patch.path.unlink()
     return names, homes
 
 
-def _rewrite_topic(text: str, names: list[str], added: list[str], gone: list[str]) -> str:
+def _with_omitted(names: list[str], topic: Topic) -> list[str]:
+    """Put back the patches that only other lines have, each after the one that it followed."""
+    names, place = list(names), 0
+    for patch in topic.listed:
+        if patch not in topic.patches:
+            names.insert(place, patch.name)
+        if patch.name in names:
+            place = names.index(patch.name) + 1
+    return names
+
+
+def _rewrite_topic(text: str, names: list[str], added: list[str], gone: list[str],
+                   newer: list[str]) -> str:
     """One topic of patches/series with these patches, each with the lines that it had."""
+    fresh = f'\tunaffected {" ".join(newer)} only older lines need it\n' * bool(newer)
     block = re.compile(r'(?:^#.*\n)*^[ \t]*(?:fix|patch)\s+(\S+).*\n'
-                       r'(?:^[ \t]*(?:proof|no-kunit|no-selftest|on|#)\s.*\n)*', re.M)
+                       r'(?:^[ \t]*(?:proof|no-kunit|no-selftest|on|warns|unaffected|absent|#)\s.*\n)*',
+                       re.M)
     blocks = {match[1]: match[0] for match in block.finditer(text)}
     if list(blocks) != names:
         start = re.search(r'^[ \t]*(?:kunit|selftest)\s|\Z', text := block.sub('', text), re.M)
         assert start
         text = text[:start.start()] + ''.join(
-            blocks.get(name, f'patch {name}\n') for name in names) + text[start.start():]
+            blocks.get(name, f'patch {name}\n{fresh}') for name in names) + text[start.start():]
     for line in gone:
         text = re.sub(rf'(?m)^[ \t]*{re.escape(line)}(?!\S).*\n', '', text)
     body = text.rstrip('\n')
@@ -104,7 +125,7 @@ def _check_nothing_lost(tree: Tree, folder: Path, new: Series) -> None:
 
 def write_back(tree: Tree, folder: Path, root: Path) -> None:
     """Make the patches, tests and series file under @root say what the branch does."""
-    old = series.load(root)
+    old = series.load(root, lines.of(tree.version))
     names, homes = _write_patches(tree, folder, root, old)
     known = {wiring.destination(test): test for test in old.tests(old.patches)}
     added: dict[str, list[str]] = {topic: [] for topic in names}
@@ -117,8 +138,9 @@ def write_back(tree: Tree, folder: Path, root: Path) -> None:
         layer, name = place
         line = f'{layer.removesuffix("s")} {name}'
         if (folder / path).exists():
-            (root / layer / name).parent.mkdir(exist_ok=True)
-            (root / layer / name).write_bytes((folder / path).read_bytes())
+            home = known[path].path if path in known else root / layer / name
+            home.parent.mkdir(exist_ok=True)
+            home.write_bytes((folder / path).read_bytes())
             if path not in known:
                 added[homes[path]].append(line)
         elif path in known:
@@ -127,6 +149,7 @@ def write_back(tree: Tree, folder: Path, root: Path) -> None:
 
     file = root / 'patches/series'
     head, *topics = re.split(r'(?m)^(?=[ \t]*topic\s)', file.read_text('utf-8-sig').rstrip() + '\n')
-    file.write_text(head + ''.join(_rewrite_topic(text, names[name], added[name], gone)
-                                   for name, text in zip(names, topics)))
-    _check_nothing_lost(tree, folder, series.load(root))
+    file.write_text(head + ''.join(
+        _rewrite_topic(text, _with_omitted(names[topic.name], topic), added[topic.name], gone,
+                       lines.newer(old.line)) for topic, text in zip(old.topics, topics)))
+    _check_nothing_lost(tree, folder, series.load(root, old.line))

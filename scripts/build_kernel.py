@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import cache, kconfig, overlay, toolchain, wiring, workspace
+from .arch import X86, Arch
 from .overlay import Overlay
 from .process import JOBS, logged
 from .series import TestFile
@@ -27,11 +28,12 @@ class Kernel:
     """A finished build in the cache."""
 
     folder: Path
+    arch: Arch = X86
 
     @property
     def image(self) -> Path:
         """What QEMU boots."""
-        return self.folder / 'bzImage'
+        return self.folder / self.arch.image
 
     @property
     def warnings(self) -> list[str]:
@@ -47,10 +49,14 @@ def _load_warnings(entry: Path) -> list[str]:
     return (entry / 'warnings').read_text().splitlines()
 
 
-def make(space: Workspace, *arguments: str) -> str:
+def _cross(arch: Arch) -> list[str]:
+    return [f'ARCH={arch.folder}', f'CROSS_COMPILE={arch.cross}'] if arch.cross else []
+
+
+def make(space: Workspace, *arguments: str, arch: Arch = X86) -> str:
     """Run Kbuild, and return what it printed."""
-    return logged(['make', f'-j{JOBS}', 'O=build', 'CC=ccache gcc', 'HOSTCC=ccache gcc',
-                   *arguments], space.log, space.path,
+    return logged(['make', f'-j{JOBS}', 'O=build', f'CC=ccache {arch.cross}gcc',
+                   'HOSTCC=ccache gcc', *_cross(arch), *arguments], space.log, space.path,
                   {**_REPRODUCIBLE, **cache.ccache_environment(space.path)})
 
 
@@ -59,33 +65,35 @@ def _kernel_side(files: Overlay) -> Overlay:
             if not path.startswith(('tools/perf/', 'tools/lib/perf/', 'tools/testing/'))}
 
 
-def config(files: Overlay, fragments: Sequence[str]) -> kconfig.Config:
+def config(files: Overlay, fragments: Sequence[str], arch: Arch = X86) -> kconfig.Config:
     """The options that a build asks for."""
-    wanted = kconfig.fragments(fragments)
+    wanted = kconfig.fragments([fragments[0], arch.name, *fragments[1:]])
     if f'{wiring.KUNIT}/Kconfig' in files and wanted.get('CONFIG_KUNIT') == 'y':
         wanted[wiring.OPTION] = 'y'
     return wanted
 
 
-def _inputs(tree: Tree, files: Overlay, fragments: Sequence[str]) -> list[object]:
-    return [tree.identity(), _kernel_side(files), config(files, fragments), toolchain.version(),
-            _REPRODUCIBLE]
+def _inputs(tree: Tree, files: Overlay, fragments: Sequence[str], arch: Arch = X86) -> list[object]:
+    return [tree.identity(), _kernel_side(files), config(files, fragments, arch),
+            toolchain.version(arch), _REPRODUCIBLE]
 
 
 @contextlib.contextmanager
-def configured(tree: Tree, files: Overlay, fragments: Sequence[str]) -> Iterator[Workspace]:
+def configured(tree: Tree, files: Overlay, fragments: Sequence[str],
+               arch: Arch = X86) -> Iterator[Workspace]:
     """A workspace whose .config is tinyconfig and the fragments."""
-    files, wanted = _kernel_side(files), config(files, fragments)
-    with workspace.take('-'.join(['linux', *fragments]), tree, files, toolchain.version()) as space:
+    files, wanted = _kernel_side(files), config(files, fragments, arch)
+    with workspace.take('-'.join(['linux', *fragments]), tree, files,
+                        toolchain.version(arch)) as space:
         key = cache.digest(wanted, tree.identity(),
                            [text for path, text in files.items() if 'Kconfig' in path])
         if space.recall('config') != key:
             space.remember('config', '')
             (space.build / 'fragment').write_text(kconfig.text(wanted))
-            make(space, 'tinyconfig')
+            make(space, 'tinyconfig', arch=arch)
             logged(['scripts/kconfig/merge_config.sh', '-m', '-O', 'build', 'build/.config',
                     'build/fragment'], space.log, space.path)
-            make(space, 'olddefconfig')
+            make(space, 'olddefconfig', arch=arch)
             kconfig.check(wanted, space.build / '.config')
             space.remember('config', key)
         yield space
@@ -105,17 +113,18 @@ def _warnings(space: Workspace, files: Overlay, printed: str) -> list[str]:
 
 
 def kernel(tree: Tree, files: Overlay, label: str, fragments: Sequence[str] = ('base',),
-           symbols: bool = False) -> Kernel:
+           symbols: bool = False, arch: Arch = X86) -> Kernel:
     """A kernel with an overlay. With @symbols, vmlinux is kept beside the image."""
     def produce(entry: Path) -> None:
-        with progress(f'Building Linux {tree.version}, {label}'), \
-                configured(tree, files, fragments) as space:
-            _save_warnings(entry, _warnings(space, files, make(space, 'bzImage')))
-            for name in ('arch/x86/boot/bzImage', '.config', *['vmlinux'] * symbols):
+        with progress(f'Building Linux {tree.version}{f" for {arch.name}" * (arch != X86)}, '
+                      f'{label}'), configured(tree, files, fragments, arch) as space:
+            _save_warnings(entry, _warnings(space, files, make(space, arch.image, arch=arch)))
+            for name in (f'arch/{arch.folder}/boot/{arch.image}', '.config',
+                         *['vmlinux'] * symbols):
                 shutil.copy(space.build / name, entry)
 
-    key = cache.digest(*_inputs(tree, files, fragments), symbols)
-    return Kernel(cache.entry('kernel', key, produce))
+    key = cache.digest(*_inputs(tree, files, fragments, arch), symbols)
+    return Kernel(cache.entry('kernel', key, produce), arch)
 
 
 def objects(files: Overlay, options: kconfig.Config) -> list[str]:
@@ -132,7 +141,8 @@ def objects(files: Overlay, options: kconfig.Config) -> list[str]:
 def compile_only(tree: Tree, files: Overlay, fragments: Sequence[str]) -> list[str]:
     """Compile just the overlay's C files, and return the warnings."""
     def produce(entry: Path) -> None:
-        with progress(f'Compiling the patched files with {fragments[-1]}.config'), \
+        with progress(f'Compiling the patched files of Linux {tree.version} with '
+                      f'{fragments[-1]}.config'), \
                 configured(tree, files, fragments) as space:
             printed = make(space, *objects(files, kconfig.read(space.build / '.config')))
             _save_warnings(entry, _warnings(space, files, printed))
@@ -141,16 +151,17 @@ def compile_only(tree: Tree, files: Overlay, fragments: Sequence[str]) -> list[s
     return _load_warnings(cache.entry('kernel', key, produce))
 
 
-def selftests(tree: Tree, tests: Sequence[TestFile]) -> Path:
+def selftests(tree: Tree, tests: Sequence[TestFile], arch: Arch = X86) -> Path:
     """The tree's perf_events selftests and ours, installed with their runner."""
     files = overlay.make(tree, [], [test for test in tests if test.layer == 'selftests'])
-    arguments = ['TARGETS=perf_events', 'FORCE_TARGETS=1', 'USERLDFLAGS=-static -s']
+    arguments = ['TARGETS=perf_events', 'FORCE_TARGETS=1', 'USERLDFLAGS=-static -s', *_cross(arch)]
+    tools = toolchain.version(arch)
 
     def produce(entry: Path) -> None:
         with progress('Building the selftests'), \
-                workspace.take('selftests', tree, files, toolchain.version(), most=1) as space:
+                workspace.take('selftests', tree, files, tools, most=1) as space:
             if space.recall('headers') != tree.identity():
-                make(space, 'headers')
+                make(space, 'headers', arch=arch)
                 space.remember('headers', tree.identity())
             printed = logged(['make', f'-j{JOBS}', '-C', 'tools/testing/selftests', *arguments,
                               f'O={space.build}', f'INSTALL_PATH={entry}/kselftest', 'install'],
@@ -160,7 +171,7 @@ def selftests(tree: Tree, tests: Sequence[TestFile]) -> Path:
             if found:
                 shutil.rmtree(space.build / 'kselftest')
 
-    key = cache.digest(tree.identity(), files, arguments, toolchain.version())
+    key = cache.digest(tree.identity(), files, arguments, tools)
     return cache.entry('selftests', key, produce) / 'kselftest'
 
 

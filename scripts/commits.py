@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import git, overlay, wiring
+from . import backport, git, overlay, wiring
 from .series import Patch, Series, TestFile, Topic
 from .sources import Tree
 from .suites import LAYERS
@@ -83,7 +83,7 @@ def repository(tree: Tree, series: Series) -> Iterator[tuple[Path, dict[str, str
                 if step.path not in needed:
                     continue
                 overlay.check_applies(folder, step.path, tree)
-                git.run(folder, 'am', '--quiet', step.path)
+                git.run(folder, 'am', '--quiet', stdin=backport.mail(step))
             else:
                 for test in step.files:
                     wiring.add(folder, test)

@@ -2,6 +2,7 @@
 """git in folders of our own, where the user's configuration has no say."""
 
 import subprocess
+from collections.abc import Mapping
 from pathlib import Path
 
 from . import process
@@ -12,20 +13,22 @@ COMMITTER = {'GIT_COMMITTER_NAME': NAME, 'GIT_COMMITTER_EMAIL': EMAIL}
 FORMAT_PATCH = ('format-patch', '--zero-commit', '--no-signature')
 
 
-def _environment(folder: Path) -> dict[str, str]:
+def _environment(folder: Path, extra: Mapping[str, str] | None) -> dict[str, str]:
     return {'GIT_CONFIG_GLOBAL': '/dev/null', 'GIT_CONFIG_NOSYSTEM': '1',
             'XDG_CONFIG_HOME': '/dev/null', 'GIT_CEILING_DIRECTORIES': str(folder.parent),
-            'GIT_AUTHOR_NAME': NAME, 'GIT_AUTHOR_EMAIL': EMAIL, **COMMITTER}
+            'GIT_AUTHOR_NAME': NAME, 'GIT_AUTHOR_EMAIL': EMAIL, **COMMITTER, **(extra or {})}
 
 
-def run(folder: Path, *arguments: str | Path, stdin: str = '') -> str:
+def run(folder: Path, *arguments: str | Path, stdin: str = '',
+        env: Mapping[str, str] | None = None) -> str:
     """The output of a git command, which must succeed."""
-    return process.output(['git', *arguments], folder, _environment(folder), stdin)
+    return process.output(['git', *arguments], folder, _environment(folder, env), stdin)
 
 
-def attempt(folder: Path, *arguments: str | Path) -> subprocess.CompletedProcess[str]:
+def attempt(folder: Path, *arguments: str | Path,
+            env: Mapping[str, str] | None = None) -> subprocess.CompletedProcess[str]:
     """A git command that may fail."""
-    return process.attempt(['git', *arguments], folder, _environment(folder))
+    return process.attempt(['git', *arguments], folder, _environment(folder, env))
 
 
 def commit_all(folder: Path, message: str) -> None:

@@ -38,10 +38,11 @@ class Outcome:
     stopped: str = ''               # why we killed it
     cpu_seconds: float = 0          # of the host
 
-    def splat(self) -> str:
-        """The first line of the kernel's first complaint."""
-        match = _SPLAT.search(self.console)
-        return match[0].strip() if match else ''
+    def splat(self, expected: Sequence[str] = ()) -> str:
+        """The first line of the kernel's first complaint, but for a WARN in these functions."""
+        found = (match[0].strip() for match in _SPLAT.finditer(self.console))
+        return next((line for line in found if 'WARNING:' not in line
+                     or not any(f' {name}+' in line for name in expected)), '')
 
     def breakdown(self, machine: Machine) -> str:
         """Why the command did not run to its end on the machine that was asked for."""
@@ -143,7 +144,7 @@ def boot(qemu: Path, image: Path, machine: Machine, contents: initramfs.Contents
     outcome = Outcome()
     with tempfile.TemporaryDirectory(prefix='perf-exact.') as name:
         folder = Path(name)
-        archive = initramfs.write(contents, folder)
+        archive = initramfs.write(contents, folder, machine.arch)
         for file in ('console', 'port'):
             (folder / file).touch()
         # Files, because a pipe that fills up would change the guest's timing.
@@ -152,7 +153,7 @@ def boot(qemu: Path, image: Path, machine: Machine, contents: initramfs.Contents
             qemu, *machine.qemu_arguments(), '-kernel', image, '-initrd', archive.name,
             '-append', ' '.join([*machine.kernel_arguments(), *append]),
             '-chardev', f'{console},id=console', '-serial', 'chardev:console',
-            '-serial', 'file:port', *extra]
+            *machine.port_arguments('port'), *extra]
         with (folder / 'emulator').open('wb') as said, subprocess.Popen(
                 command, cwd=folder, stdin=None if interactive else subprocess.DEVNULL,
                 stdout=None if interactive else said,

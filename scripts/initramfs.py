@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import ROOT, toolchain
+from . import ROOT, sources, toolchain
+from .arch import X86, Arch
 from .process import attempt, output
 from .ui import Failure
 
@@ -23,6 +24,8 @@ top = off
 [record]
 build-id = no-cache
 '''
+
+_X86_64 = b'\x3e\x00'      # e_machine in an ELF header
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,9 @@ def _add_libraries(program: Path, root: Path) -> None:
         head = file.read(4096)
     if not head.startswith(b'\x7fELF') or b'/ld-linux' not in head:
         return
+    if head[18:20] != _X86_64:
+        raise Failure(f'{program} is not for x86-64, so its libraries cannot be found: link it '
+                      'with -static')
     listing = attempt(['ldd', program],
                       env={'LD_LIBRARY_PATH': os.environ.get('LD_LIBRARY_PATH', '')}).stdout
     if missing := re.findall(r'(\S+) => not found', listing):
@@ -72,21 +78,26 @@ def _add(source: Path, target: Path, root: Path) -> None:
         copy(str(source), str(target))
 
 
-def write(contents: Contents, folder: Path) -> Path:
+def _program(name: str, arch: Arch) -> Path:
+    if arch != X86 and name == 'busybox':
+        return sources.busybox(arch.name)
+    if not (path := shutil.which(name)):
+        raise Failure(f'the guest needs {name}, which is not on PATH')
+    return Path(path)
+
+
+def write(contents: Contents, folder: Path, arch: Arch = X86) -> Path:
     """Write the archive in an empty folder. The same contents give the same bytes."""
     root = folder / 'root'
     for name in ('bin', 'root', 'usr/bin', 'etc'):
         (root / name).mkdir(parents=True)
-    shutil.copy(toolchain.program(ROOT / 'scripts/guest/init.c'), root / 'init')
+    shutil.copy(toolchain.program(ROOT / 'scripts/guest/init.c', arch=arch), root / 'init')
     (root / 'etc/passwd').write_text('root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\n')
     (root / 'etc/perfconfig').write_text(_PERF_CONFIG)
 
     for name in ('busybox', *contents.programs):
-        path = shutil.which(name)
-        if not path:
-            raise Failure(f'the guest needs {name}, which is not on PATH')
-        _add(Path(path), root / 'bin' / name, root)
-    for applet in output([root / 'bin/busybox', '--list']).split():
+        _add(_program(name, arch), root / 'bin' / name, root)
+    for applet in output([_program('busybox', X86), '--list']).split():
         if not (root / 'bin' / applet).exists():
             (root / 'bin' / applet).symlink_to('busybox')
     (root / 'usr/bin/env').symlink_to('/bin/busybox')

@@ -2,10 +2,12 @@
 """Test output -> results, through the KTAP parser of the kernel's kunit.py."""
 
 import functools
-import importlib
+import importlib.util
+import inspect
 import io
 import re
 import sys
+import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -16,6 +18,11 @@ from typing import Any
 _VALUE = re.compile(r'value: (.+): got (\S+), right (\S+)( WRONG)?\s*$')
 _PROGRAM = re.compile(r'^# selftests: perf_events: (\S+)\n(.*?)'
                       r'(?:^(ok|not ok) \d+ selftests: perf_events: \1\b([^\n]*)|\Z)', re.M | re.S)
+_SKIP = re.compile(r'^([ \t]*)ok \d+ .*# SKIP ?(.*)', re.M)
+# 6.1's harness gives the name of a skipped test only in the line before its result.
+_NAMELESS_SKIP = re.compile(r'^(# +OK +(\S+)\nok \d+ )(?=# SKIP)', re.M)
+_REASON = re.compile(r'\s*# (?:\S+: )?skipped: (.*)')
+_PARSER_LOCK = threading.Lock()
 _STATUS = {'SUCCESS': 'pass', 'FAILURE': 'fail', 'SKIPPED': 'skip'}
 
 
@@ -67,8 +74,15 @@ def matches(test_id: str, patterns: Iterable[str]) -> bool:
 
 @functools.cache
 def _kunit_tool(tree: Path) -> tuple[ModuleType, ModuleType]:
-    sys.path.append(str(tree / 'tools/testing/kunit'))
-    return importlib.import_module('kunit_parser'), importlib.import_module('kunit_printer')
+    """The tree's own printer and parser, whatever other tree's have been loaded."""
+    def load(name: str) -> ModuleType:
+        spec = importlib.util.spec_from_file_location(name, tree / f'tools/testing/kunit/{name}.py')
+        assert spec and spec.loader
+        module = sys.modules[name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+        return module
+
+    return load('kunit_printer'), load('kunit_parser')
 
 
 def _cases(test: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
@@ -83,16 +97,27 @@ def _cases(test: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], 
 
 
 def _parse(tree: Path, text: str) -> tuple[list[tuple[tuple[str, ...], Any]], list[str]]:
-    parser, printer = _kunit_tool(tree)
+    # Older parsers drop the reason for a skip, so put it in the case's log.
+    text = _SKIP.sub(r'\1# skipped: \2\n\g<0>', _NAMELESS_SKIP.sub(r'\1\2 ', text))
     said = io.StringIO()
-    top = parser.parse_run_tests(text.splitlines(), printer.Printer(output=said))
+    with _PARSER_LOCK:
+        printer, parser = _kunit_tool(tree)
+        stdout = printer.Printer(output=said)
+        setattr(parser, 'stdout', stdout)       # they also take no printer
+        count = len(inspect.signature(parser.parse_run_tests).parameters)
+        top = parser.parse_run_tests(*[text.splitlines(), stdout][:count])
     errors = re.findall(r'\[ERROR\] Test: (.*)', said.getvalue())
     return [(path, case) for path, case in _cases(top, ()) if case.name], errors
 
 
 def _result(layer: str, test_id: str, case: Any) -> Result:
-    return Result(layer, test_id, _STATUS.get(case.status.name, 'fail'), case.log,
-                  case.skip_reason)
+    """6.1's KUnit reports a skipped parameter as passed; our harness logs the skip."""
+    status = _STATUS.get(case.status.name, 'fail')
+    reasons = [match[1].strip() for match in map(_REASON.match, case.log) if match]
+    log = [line for line in case.log if not _REASON.match(line)]
+    if reasons and status != 'fail':
+        return Result(layer, test_id, 'skip', log, reasons[-1])
+    return Result(layer, test_id, status, log)
 
 
 def kunit(tree: Path, console: str) -> tuple[list[Result], list[str]]:

@@ -8,9 +8,13 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from .arch import ARCHES, X86
+from .lines import LINES
 from .machine import CPUS, MODES, Machine
-from .sources import LINES
 from .ui import Failure
+
+VARIABLES = ('LINUX', 'KDIR', 'KERNEL', 'CPU', 'MODE', 'ARCH', 'ACCEL', 'TOPIC', 'TESTS', 'FAULTS',
+             'JOB', 'SEEDS', 'OUT', 'CMD', 'FILES', 'TIMEOUT', 'GDB', 'V')
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,7 @@ class Options:
     topic: str | None
     tests: tuple[str, ...]
     faults: tuple[str, ...]
+    jobs: tuple[str, ...]
     seeds: range
     out: Path | None
     cmd: str
@@ -69,14 +74,25 @@ def parse(env: Mapping[str, str]) -> Options:
     except ValueError as error:
         raise Failure(f'FILES={env["FILES"]}: {error}') from error
 
+    machine = Machine(choice('CPU', CPUS), choice('MODE', MODES),
+                      arch=ARCHES[choice('ARCH', ARCHES)],
+                      kvm=choice('ACCEL', ('tcg', 'kvm')) == 'kvm')
+    if machine.kvm and machine.arch != X86:
+        raise Failure(f'ACCEL=kvm is for x86_64 only, not for ARCH={machine.arch.name}')
+    for name in ('CPU', 'MODE'):
+        if env.get(name) and not machine.is_ours:
+            raise Failure(f'{name}={env[name]} describes the virtual PMU, which is not used with '
+                          + ('ACCEL=kvm' if machine.kvm else f'ARCH={machine.arch.name}'))
+
     return Options(
         linux=choice('LINUX', LINES),
         kdir=_path(env['KDIR']) if env.get('KDIR') else None,
         stock=choice('KERNEL', ('patched', 'stock')) == 'stock',
-        machine=Machine(choice('CPU', CPUS), choice('MODE', MODES)),
+        machine=machine,
         topic=env.get('TOPIC') or None,
         tests=tuple(env.get('TESTS', '').split()),
         faults=tuple(env.get('FAULTS', '').split()),
+        jobs=tuple(env.get('JOB', '').split()),
         seeds=_seeds(env.get('SEEDS') or '1-500'),
         out=_path(env['OUT']) if env.get('OUT') else None,
         cmd=env.get('CMD', ''),

@@ -15,12 +15,21 @@ lint="$build sparse:sparse shellcheck:shellcheck flake8:flake8 mypy:mypy python3
 	python3-git:python3"
 
 case $1 in
-help | clean | distclean) wanted="python3:python3" ;;
+help | jobs | figures | clean | distclean) wanted="python3:python3" ;;
 source | apply | series | edit | refresh) wanted=$base ;;
 lint) wanted=$lint ;;
 coverage) wanted="$build lcov:genhtml" ;;
 test) wanted="$lint python3-pytest:pytest lcov:genhtml" ;;
 *) wanted=$build ;;
+esac
+
+case $1:${ARCH:-}:${ACCEL:-}:${JOB:-} in
+help:* | jobs:* | figures:* | *clean:* | source:* | apply:* | series:* | edit:* | refresh:*) ;;
+*:arm64:*:* | matrix:*:*: | matrix:*:*:*arm64* | matrix:*:*:*[*?[]*)
+	wanted="$wanted gcc-aarch64-linux-gnu:aarch64-linux-gnu-gcc
+		libc6-dev-arm64-cross:aarch64-linux-gnu-gcc qemu-system-arm:qemu-system-aarch64"
+	;;
+*:*:kvm:*) wanted="$wanted qemu-system-x86:qemu-system-x86_64" ;;
 esac
 
 found() {

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Whether a fix is real: its tests fail by value without it, and pass with it."""
 
+import enum
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,6 +11,16 @@ from .series import Patch
 from .suites import LAYERS
 
 
+class Claim(enum.Enum):
+    """What a fix's tests must do without it. With it, none may fail."""
+
+    EVERY = 'each fails'                        # where the tests were written
+    EVERY_RUN = 'each that can run fails'       # on another architecture
+    SOME = 'one fails'                          # on an older line, where a fault may be narrower
+    NONE = 'each that can run passes'           # on a line that is not affected
+    ANY = 'anything'                            # nothing is known of the tree, or it lacks a feature
+
+
 @dataclass(frozen=True)
 class Proof:
     """The results of a fix's tests on two kernels."""
@@ -17,15 +28,21 @@ class Proof:
     fix: Patch
     without: list[Result]
     with_fix: list[Result]
+    claim: Claim = Claim.EVERY
 
     @classmethod
-    def collect(cls, fix: Patch, without: Sequence[Result], with_fix: Sequence[Result]) -> 'Proof':
+    def collect(cls, fix: Patch, without: Sequence[Result], with_fix: Sequence[Result],
+                claim: Claim = Claim.EVERY) -> 'Proof':
         """Pick the fix's tests, in the order in which the series names them."""
+        skipped = {result.id for result in with_fix
+                   if result.status == 'skip' and claim != Claim.EVERY}
+
         def pick(results: Sequence[Result]) -> list[Result]:
             return list({result.id: result for pattern in fix.proofs for result in results
-                         if ktap.matches(result.id, [pattern])}.values())
+                         if ktap.matches(result.id, [pattern])
+                         and result.id not in skipped}.values())
 
-        return cls(fix, pick(without), pick(with_fix))
+        return cls(fix, pick(without), pick(with_fix), claim)
 
     @property
     def not_applicable(self) -> list[str]:
@@ -33,29 +50,51 @@ class Proof:
         present = {result.id for result in self.without}
         return [result.id for result in self.with_fix if result.id not in present]
 
+    @property
+    def wrong(self) -> int:
+        """How many tests fail by value without the fix."""
+        return sum(bool(result.wrong_value) for result in self.without)
+
+    def _missing(self) -> list[str]:
+        return [*(f'no test is called {pattern}' for pattern in self.fix.proofs
+                  if not any(ktap.matches(result.id, [pattern]) for result in self.with_fix)),
+                *(f'it has no test among the {layer} cases, and no reason for that'
+                  for layer in LAYERS if layer not in self.fix.unreachable
+                  and all(result.layer != layer for result in self.with_fix))]
+
+    def _unmet(self, baseline: str) -> list[str]:
+        """How the tests without the fix differ from the claim."""
+        if self.claim == Claim.ANY:
+            return []
+        if not self.without:
+            return [f'none of its tests ran {baseline}']
+        if self.claim == Claim.SOME:
+            return [f'none of its tests fails by a wrong value {baseline}'] * (not self.wrong)
+        if self.claim == Claim.NONE:
+            return [f'the line is said to be unaffected, but {result.id} does not pass {baseline}'
+                    for result in self.without if result.status != 'pass']
+        how = {'pass': 'passes', 'skip': 'skips', 'fail': 'fails, but not by a wrong value,'}
+        return [f'{result.id} {how[result.status]} {baseline}'
+                for result in self.without if not result.wrong_value]
+
     def flaws(self, baseline: str) -> list[str]:
         """Why this is no proof. @baseline says where the fix was absent, as in "on stock"."""
-        flaws = [f'no test is called {pattern}' for pattern in self.fix.proofs
-                 if not any(ktap.matches(result.id, [pattern]) for result in self.with_fix)]
-        flaws += [f'it has no test among the {layer} cases, and no reason for that'
-                  for layer in LAYERS if layer not in self.fix.unreachable
-                  and all(result.layer != layer for result in self.with_fix)]
+        flaws = self._missing() if self.claim == Claim.EVERY else []
         flaws += [f'{result.id} does not pass with the fix: {result.skip_reason or result.cause}'
                   for result in self.with_fix if result.status != 'pass']
-        how = {'pass': 'passes', 'skip': 'skips', 'fail': 'fails, but not by a wrong value,'}
-        flaws += [f'{result.id} {how[result.status]} {baseline}'
-                  for result in self.without if not result.wrong_value]
-        if not self.without:
-            flaws.append(f'none of its tests ran {baseline}')
-        return [f'{self.fix.name}: {flaw}' for flaw in flaws]
+        return [f'{self.fix.name}: {flaw}' for flaw in flaws + self._unmet(baseline)]
 
     def verdicts(self) -> list[str]:
         """Two cells: without the fix, and with it."""
-        wrong = sum(bool(result.wrong_value) for result in self.without)
-        right = sum(result.status == 'pass' for result in self.with_fix)
+        if not self.with_fix and not self._unmet(''):
+            return ['n/a', 'n/a']
+        passed, right = (sum(result.status == 'pass' for result in results)
+                         for results in (self.without, self.with_fix))
+        word, count = ('NO PROOF', self.wrong) if self._unmet('') else \
+            ('FAIL', self.wrong) if self.wrong else \
+            ('PASS' if passed == len(self.without) else 'UNCLEAR', passed)
         missing = len(self.not_applicable)
-        return [f'{"FAIL" if wrong and wrong == len(self.without) else "NO PROOF"} '
-                f'{wrong}/{len(self.without)}' + f' ({missing} n/a)' * bool(missing),
+        return [f'{word} {count}/{len(self.without)}' + f' ({missing} n/a)' * bool(missing),
                 f'{"PASS" if right and right == len(self.with_fix) else "FAIL"} '
                 f'{right}/{len(self.with_fix)}']
 

@@ -6,9 +6,23 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from . import ROOT
+from . import ROOT, lines
+from .lines import LINES, NEWEST
 from .machine import CPUS, MODES, Machine
 from .ui import Failure
+
+
+def is_mail(path: Path) -> bool:
+    """Whether a file of patches/linux has a message of its own."""
+    return path.read_bytes().startswith(b'From ')
+
+
+@dataclass(frozen=True)
+class Omission:
+    """Why a line goes without a patch."""
+
+    kind: str       # "unaffected", or "absent" if it lacks the feature that has the fault
+    reason: str
 
 
 @dataclass
@@ -19,13 +33,19 @@ class Patch:
     path: Path
     topic: str
     is_fix: bool
+    message: Path       # the file with its message: path, unless that is a backport
     proofs: list[str] = field(default_factory=list)
     unreachable: dict[str, str] = field(default_factory=dict)   # layer -> why it has no proof
     cpu: str = ''
     mode: str = ''
+    x86_only: bool = False
+    warns: list[str] = field(default_factory=list)      # functions, without the fix
+    omissions: dict[str, Omission] = field(default_factory=dict)   # by line
 
     def machine(self, default: Machine) -> Machine:
         """The machine on which the fault shows."""
+        if not default.is_ours:
+            return default
         return dataclasses.replace(default, cpu=self.cpu or default.cpu,
                                    mode=self.mode or default.mode)
 
@@ -50,23 +70,41 @@ class Topic:
     needs: list[str] = field(default_factory=list)
     patches: list[Patch] = field(default_factory=list)
     tests: list[TestFile] = field(default_factory=list)
+    listed: list[Patch] = field(default_factory=list)      # with those that the line omits
 
 
 @dataclass(frozen=True)
 class Series:
-    """The topics in order. The first is the test infrastructure."""
+    """The topics in order, for one kernel line. The first is the test infrastructure."""
 
     topics: Sequence[Topic]
+    line: str = NEWEST
+    root: Path = ROOT
 
     @property
     def patches(self) -> list[Patch]:
-        """Every patch, in order."""
+        """Every patch that the line gets, in order."""
         return [patch for topic in self.topics for patch in topic.patches]
 
     @property
     def fixes(self) -> list[Patch]:
         """The patches that have proofs."""
         return [patch for patch in self.patches if patch.is_fix]
+
+    @property
+    def listed(self) -> list[Patch]:
+        """The patches of all lines."""
+        return [patch for topic in self.topics for patch in topic.listed]
+
+    def inherited(self, patch: Patch) -> Path | None:
+        """If the line has its own copy of a patch, the one that it would take otherwise."""
+        folder = self.root / 'patches/linux'
+        own, *others = lines.copies(folder, patch.path.name, self.line)
+        return others[0] if others and own.parent == folder / self.line else None
+
+    def original(self, patch: Patch) -> Path:
+        """The patch's file for the newest line that has one."""
+        return lines.copies(self.root / 'patches/linux', patch.path.name, list(LINES)[-1])[-1]
 
     def tests(self, applied: Collection[Patch]) -> list[TestFile]:
         """The test files that compile with these patches."""
@@ -83,33 +121,54 @@ class Series:
                           + ', '.join(topic.name for topic in self.topics[1:]))
         needs = chosen.needs
         if '*' in needs:
-            return Series(self.topics[:self.topics.index(chosen) + 1])
+            return dataclasses.replace(self, topics=self.topics[:self.topics.index(chosen) + 1])
 
         def part(topic: Topic) -> Topic:
             if topic is chosen or topic is self.topics[0]:
                 return topic
             return Topic(topic.name, topic.title, patches=[
-                Patch(patch.name, patch.path, patch.topic, is_fix=False)
+                dataclasses.replace(patch, is_fix=False)
                 for patch in topic.patches if patch.name in needs])
 
-        return Series([topic for topic in map(part, self.topics) if topic.patches or topic.tests])
+        return dataclasses.replace(self, topics=[topic for topic in map(part, self.topics)
+                                                 if topic.patches or topic.tests])
 
 
-def _lines(path: Path) -> Iterator[tuple[int, list[str]]]:
+def _words(path: Path) -> Iterator[tuple[int, list[str]]]:
     for number, line in enumerate(path.read_text('utf-8-sig', 'replace').splitlines(), 1):
         if words := line.partition('#')[0].split():
             yield number, words
 
 
-def _existing(path: Path) -> Path:
-    if not path.is_file():
-        raise ValueError(f'there is no file {path}')
-    return path
+def _existing(folder: Path, name: str, line: str) -> Path:
+    if not (found := lines.copies(folder, name, line)):
+        raise ValueError(f'there is no file {folder / name}')
+    return found[0]
+
+
+def _patch(name: str, topic: str, is_fix: bool, root: Path, line: str) -> Patch:
+    """A patch that only older lines get has the files of the newest of those."""
+    folder, file = root / 'patches/linux', f'{name}.patch'
+    seen = next(filter(None, (lines.copies(folder, file, each) for each in (line, *LINES))), None)
+    if not seen:
+        raise ValueError(f'there is no file {folder / file}')
+    if not any(map(is_mail, seen)):
+        raise ValueError(f'{seen[-1]} is no mail, and backports none')
+    return Patch(name, seen[0], topic, is_fix, next(filter(is_mail, seen)))
+
+
+def _omit(patch: Patch, kind: str, words: list[str]) -> None:
+    count = next((n for n, word in enumerate(words) if word not in LINES), len(words))
+    if not 0 < count < len(words):
+        raise ValueError(f'"{kind}" takes some of {", ".join(LINES)}, and then a reason')
+    patch.omissions.update(dict.fromkeys(words[:count], Omission(kind, ' '.join(words[count:]))))
 
 
 def _describe_fix(fix: Patch, keyword: str, words: list[str]) -> None:
     if keyword == 'proof':
         fix.proofs += words
+    elif keyword == 'warns':
+        fix.warns += words
     elif keyword != 'on':
         fix.unreachable['kunit' if keyword == 'no-kunit' else 'selftests'] = ' '.join(words)
     else:
@@ -119,12 +178,14 @@ def _describe_fix(fix: Patch, keyword: str, words: list[str]) -> None:
                     fix.cpu = cpu
                 case ['MODE', mode] if mode in MODES:
                     fix.mode = mode
+                case ['ARCH', 'x86_64']:
+                    fix.x86_only = True
                 case _:
-                    raise ValueError(f'{word} is not a known CPU= or MODE=')
+                    raise ValueError(f'{word} is not a known CPU=, MODE= or ARCH=')
 
 
-def _add_line(topics: list[Topic], words: list[str], root: Path) -> None:
-    known = [patch.name for patch in Series(topics).patches]
+def _add_line(topics: list[Topic], words: list[str], root: Path, line: str) -> None:
+    known = [patch.name for patch in Series(topics).listed]
     match words:
         case ['topic', name, *title] if title:
             if any(topic.name == name for topic in topics):
@@ -139,22 +200,25 @@ def _add_line(topics: list[Topic], words: list[str], root: Path) -> None:
         case ['fix' | 'patch' as kind, name]:
             if name in known:
                 raise ValueError(f'{name} is listed twice')
-            path = _existing(root / 'patches/linux' / f'{name}.patch')
-            topics[-1].patches.append(Patch(name, path, topics[-1].name, kind == 'fix'))
-        case ['proof' | 'no-kunit' | 'no-selftest' | 'on' as keyword, *rest] if rest:
-            if not topics[-1].patches or not topics[-1].patches[-1].is_fix:
+            topics[-1].listed.append(_patch(name, topics[-1].name, kind == 'fix', root, line))
+        case ['unaffected' | 'absent' as kind, *rest]:
+            if not topics[-1].listed:
+                raise ValueError(f'"{kind}" must follow a fix or a patch')
+            _omit(topics[-1].listed[-1], kind, rest)
+        case ['proof' | 'no-kunit' | 'no-selftest' | 'on' | 'warns' as keyword, *rest] if rest:
+            if not topics[-1].listed or not topics[-1].listed[-1].is_fix:
                 raise ValueError(f'"{keyword}" must follow a fix')
-            _describe_fix(topics[-1].patches[-1], keyword, rest)
+            _describe_fix(topics[-1].listed[-1], keyword, rest)
         case ['selftest', name]:
-            path = _existing(root / 'selftests' / name)
+            path = _existing(root / 'selftests', name, line)
             topics[-1].tests.append(TestFile('selftests', name, path))
         case ['selftest', name, 'into', program]:
             if not any(test.name == program for test in topics[-1].tests):
                 raise ValueError(f'{program} is not an earlier selftest of this topic')
-            path = _existing(root / 'selftests' / name)
+            path = _existing(root / 'selftests', name, line)
             topics[-1].tests.append(TestFile('selftests', name, path, into=program))
         case ['kunit', name, *rest] if len(rest) % 2 == 0 and set(rest[::2]) <= {'into', 'after'}:
-            test = TestFile('kunit', name, _existing(root / 'kunit' / name),
+            test = TestFile('kunit', name, _existing(root / 'kunit', name, line),
                             **dict(zip(rest[::2], rest[1::2])))
             if test.after and test.after not in known:
                 raise ValueError(f'{test.after} is not an earlier patch')
@@ -163,15 +227,32 @@ def _add_line(topics: list[Topic], words: list[str], root: Path) -> None:
             raise ValueError(f'cannot understand "{" ".join(words)}"')
 
 
-def load(root: Path = ROOT) -> Series:
-    """Read and check the series of a checkout."""
+def _check_files(whole: Series) -> None:
+    folder, line = whole.root / 'patches/linux', whole.line
+    for patch in whole.patches:
+        if not lines.copies(folder, patch.path.name, line):
+            raise Failure(f'there is no file {lines.place(folder, patch.path.name, line)}, and '
+                          f'patches/series does not say why {line} goes without {patch.name}')
+    used = {item.path for item in [*whole.patches, *whole.tests(whole.patches)]}
+    for name in ('patches/linux', 'kunit', 'selftests'):
+        for path in (whole.root / name / line).rglob('*'):
+            if path.suffix in ('.patch', '.c', '.h') and path not in used:
+                raise Failure(f'{path} is no longer needed: the series for {line} does not use it')
+
+
+def load(root: Path = ROOT, line: str = NEWEST) -> Series:
+    """Read and check the series of a checkout, for one kernel line."""
     path = root / 'patches/series'
     topics: list[Topic] = []
-    for number, words in _lines(path):
+    for number, words in _words(path):
         try:
-            _add_line(topics, words, root)
+            _add_line(topics, words, root, line)
         except ValueError as error:
             raise Failure(f'{path}:{number}: {error}') from error
     if not topics:
         raise Failure(f'{path} has no topic')
-    return Series(topics)
+    for topic in topics:
+        topic.patches = [patch for patch in topic.listed if line not in patch.omissions]
+    whole = Series(topics, line, root)
+    _check_files(whole)
+    return whole

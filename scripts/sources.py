@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import apt, cache, upstream
+from .lines import LINES
 from .process import logged, output
-from .ui import Failure, progress
+from .ui import Failure, progress, say
 
-# LINUX= -> the Debian suite that carries that line
-LINES = {'7.3': 'trixie-backports'}
 QEMU_LINE = '10.0'
 QEMU_SUITE = 'trixie'
 MESON_SUITE = 'bookworm-backports'
+BUSYBOX_SUITE = 'bookworm'
 
 
 @dataclass(frozen=True)
@@ -34,16 +34,32 @@ class Tree:
         return cache.digest(str(self.path), sorted(files.splitlines()))
 
 
+def _from_debian(suite: apt.Suite, package: str, line: str, into: Path) -> Path:
+    try:
+        return suite.upstream_tarball(package, line, into)
+    except Failure as error:
+        # Some mirrors lack the source package of a kernel whose binary packages they have.
+        if package != 'linux':
+            raise
+        try:
+            tarball = suite.kernel_tarball(line, into)
+        except Failure:
+            raise error from None
+        say(f"The mirror has no release tarball of Linux {line}.y: using Debian's "
+            f"linux-source-{line}, which has Debian's patches")
+        return tarball
+
+
 def _fetch(package: str, line: str, suite: str) -> Path:
     def produce(entry: Path) -> None:
         log = cache.new_log(f'{package}-{line}-source')
         download, tree = entry / 'download', entry / 'tree'
         download.mkdir()
         tree.mkdir()
-        debian = not upstream.mirror(package) and apt.mirror()
+        debian = not upstream.mirror(package) and apt.mirror(suite.endswith('-security'))
         with progress(f'Fetching {package} {line}.y from '
                       + (f'Debian {suite}' if debian else 'its release tarball')):
-            tarball = apt.Suite(suite, log).upstream_tarball(package, line, download) if debian \
+            tarball = _from_debian(apt.Suite(suite, log), package, line, download) if debian \
                 else upstream.tarball(package, line, download)
             logged(['tar', '-xf', tarball, '--strip-components=1', '--no-same-owner', '-C', tree],
                    log)
@@ -93,3 +109,16 @@ def qemu_environment(tree: Tree) -> dict[str, str]:
 
     modules = cache.entry('sources', 'meson', produce) / 'usr/lib/python3/dist-packages'
     return {'PYTHONPATH': str(modules)}
+
+
+def busybox(arch: str) -> Path:
+    """Debian's static busybox for another architecture."""
+    def produce(entry: Path) -> None:
+        if not apt.mirror():
+            raise Failure(f"the {arch} guest needs Debian's busybox, and this machine has no "
+                          'Debian mirror')
+        with progress(f'Fetching busybox for {arch} from Debian {BUSYBOX_SUITE}'):
+            apt.Suite(BUSYBOX_SUITE, cache.new_log(f'busybox-{arch}'), arch).unpack(
+                'busybox-static', entry)
+
+    return cache.entry('sources', f'busybox-{arch}', produce) / 'bin/busybox'

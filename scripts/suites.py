@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from . import ROOT, cache, guest, ktap, wiring
+from . import ROOT, cache, guest, ktap, lines, wiring
 from .initramfs import Contents
 from .ktap import Result
 from .machine import Machine
@@ -22,6 +22,11 @@ ZERO_TESTS = 'zero tests ran'
 
 # Ours say "n/a: " where a CPU model or mode lacks something. The rest are the kernel's own tests.
 _EXPECTED_SKIP = re.compile(r'n/a: |No AUX event found')
+# The kernel's own selftests that don't end, by line or architecture. 6.1's harness runs a case
+# whose set-up has skipped it.
+HANGS = {'6.1': ['mmap'], 'arm64': ['sigtrap_threads', 'remove_on_exec']}
+# What the newest line must not lack
+_OLD_KERNEL = 'old kernel: '
 
 
 @dataclass(frozen=True)
@@ -63,6 +68,8 @@ class Target:
     image: Path
     selftests: Path
     tests: Sequence[TestFile]
+    left_out: Sequence[str] = ()    # selftests
+    warns: Sequence[str] = ()       # functions in which a known fault of this kernel warns
 
 
 def _selftest_cases(target: Target) -> dict[str, list[str]]:
@@ -71,6 +78,8 @@ def _selftest_cases(target: Target) -> dict[str, list[str]]:
     cases = {}
     for entry in (target.selftests / 'kselftest-list.txt').read_text().split():
         name = entry.partition(':')[2]
+        if name in target.left_out:
+            continue
         source = ours.get(f'{name}.c', target.tree.path / wiring.SELFTESTS / f'{name}.c')
         cases[name] = re.findall(r'^TEST(?:_F\w*\(\w+,\s*|\()(\w+)', source.read_text(), re.M)
     return cases
@@ -98,8 +107,8 @@ def _kunit_filter(patterns: Sequence[str]) -> str:
 
 
 def judge(layer: str, tree: Path, outcome: guest.Outcome, machine: Machine,
-          patterns: Sequence[str] = ()) -> Run:
-    """Turn what a guest printed into results and problems."""
+          patterns: Sequence[str] = (), old: bool = False, warns: Sequence[str] = ()) -> Run:
+    """Turn what a guest printed into results and problems. An @old kernel may lack features."""
     if layer == 'kunit':
         text = ''.join(outcome.console.partition('KTAP version')[1:])
         results, problems = ktap.kunit(tree, text)
@@ -110,11 +119,13 @@ def judge(layer: str, tree: Path, outcome: guest.Outcome, machine: Machine,
     if breakdown := outcome.breakdown(machine):
         problems.insert(0, breakdown + (f' (the last result was {results[-1].id})'
                                         if results and outcome.status is None else ''))
-    if splat := outcome.splat():
+    if splat := outcome.splat(warns):
         problems.append(f'kernel warning: {splat}')
     results = [result for result in results if ktap.matches(result.id, patterns or ['*'])]
     problems += [f'unexpected skip: {result.id}: {result.skip_reason}' for result in results
-                 if result.status == 'skip' and not _EXPECTED_SKIP.match(result.skip_reason)]
+                 if result.status == 'skip' and not machine.kvm     # nobody knows the host's PMU
+                 and not _EXPECTED_SKIP.match(result.skip_reason)
+                 and not (old and result.skip_reason.startswith(_OLD_KERNEL))]
     if not results:
         problems.append(ZERO_TESTS + f': nothing matches {" ".join(patterns)}' * bool(patterns))
     return Run(layer, results, problems, text, outcome.console + outcome.emulator)
@@ -130,7 +141,8 @@ def run(layer: str, target: Target, machine: Machine, patterns: Sequence[str] = 
     else:
         contents = Contents(_selftest_command(target, patterns), [target.selftests])
         outcome = guest.boot(target.qemu, target.image, machine, contents, limits=limits)
-    return judge(layer, target.tree.path, outcome, machine, patterns)
+    return judge(layer, target.tree.path, outcome, machine, patterns,
+                 old=lines.is_old(target.tree.version), warns=target.warns)
 
 
 class _Unfinished(Exception):
@@ -140,17 +152,20 @@ class _Unfinished(Exception):
         self.run = unfinished
 
 
-def run_cached(layer: str, target: Target, machine: Machine, patterns: Sequence[str] = ()) -> Run:
+def run_cached(layer: str, target: Target, machine: Machine, patterns: Sequence[str] = (),
+               timeout: float | None = None) -> Run:
     """run(), or its result from the last time that all its inputs were the same."""
     def produce(entry: Path) -> None:
-        fresh = run(layer, target, machine, patterns)
+        fresh = run(layer, target, machine, patterns, timeout)
         if fresh.problems:      # they may be the host's doing
             raise _Unfinished(fresh)
         (entry / 'run.json').write_text(json.dumps(asdict(fresh)))
 
     judges = [(ROOT / 'scripts' / name).read_bytes() for name in
               ('suites.py', 'ktap.py', 'guest.py', 'machine.py', 'initramfs.py', 'guest/init.c')]
-    key = cache.digest(layer, target.qemu, target.image, machine, list(patterns), judges,
+    # The system's QEMU keeps its path when it is upgraded.
+    key = cache.digest(layer, target.qemu, target.qemu.stat().st_mtime, target.image,
+                       machine, list(patterns), list(target.warns), judges,
                        target.selftests if layer == 'selftests' else None)
     try:
         saved = json.loads((cache.entry('runs', key, produce) / 'run.json').read_text())

@@ -1,25 +1,26 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The host's compiler."""
+"""The compilers."""
 
 import functools
 from collections.abc import Sequence
 from pathlib import Path
 
 from . import cache
+from .arch import X86, Arch
 from .process import output
 
 
 @functools.cache
-def version() -> str:
+def version(arch: Arch = X86) -> str:
     """The compiler, the linker and the C library: a part of every build's key."""
     return '; '.join(output([tool, '--version']).partition('\n')[0]
-                     for tool in ('gcc', 'ld', 'ldd'))
+                     for tool in (f'{arch.cross}gcc', f'{arch.cross}ld', 'ldd'))
 
 
-def program(source: Path, headers: Sequence[Path] = ()) -> Path:
+def program(source: Path, headers: Sequence[Path] = (), arch: Arch = X86) -> Path:
     """A static guest program, built from one C file."""
-    command = ['gcc', '-static', '-O2', '-Wall', '-D_GNU_SOURCE', '-pthread']
-    key = cache.digest(command, version(), source.name,
+    command = [f'{arch.cross}gcc', '-static', '-O2', '-Wall', '-D_GNU_SOURCE', '-pthread']
+    key = cache.digest(command, version(arch), source.name,
                        [path.read_bytes() for path in (source, *headers)])
     entry = cache.entry('programs', key,
                         lambda folder: output([*command, source, '-o', folder / source.stem]))

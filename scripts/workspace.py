@@ -3,6 +3,7 @@
 
 import contextlib
 import json
+import re
 import shutil
 import time
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from . import cache
 from .overlay import Overlay
 from .process import JOBS, output
 from .sources import Tree
+from .ui import Failure
 
 MOST_AT_ONCE = min(JOBS, 4)
 
@@ -41,7 +43,7 @@ class Workspace:
 
     def remember(self, name: str, value: str) -> None:
         """Store a fact about the state of the objects."""
-        self.build.mkdir(exist_ok=True)
+        self.build.mkdir(parents=True, exist_ok=True)
         partial = self.build / '.perf-exact-note'
         partial.write_text(value)
         partial.replace(self.build / f'.perf-exact-{name}')
@@ -79,6 +81,24 @@ def _put_overlay(space: Workspace, tree: Tree, overlay: Overlay) -> None:
 
 
 @contextlib.contextmanager
+def _guarded(space: Workspace) -> Iterator[None]:
+    """Start afresh, from ccache, if the last build may have left short files that look current.
+
+    make removes what it was writing on an error or on Ctrl-C, but not when it is killed, and not
+    all tools notice a full disk.
+    """
+    if space.recall('suspect'):
+        shutil.rmtree(space.path)
+    try:
+        yield
+    except (Failure, KeyboardInterrupt) as error:
+        if not re.search('No space left|quota exceeded', str(error)):
+            space.remember('suspect', '')
+        raise
+    space.remember('suspect', '')
+
+
+@contextlib.contextmanager
 def take(purpose: str, tree: Tree, overlay: Overlay, tools: str,
          most: int = MOST_AT_ONCE) -> Iterator[Workspace]:
     """A workspace for this caller alone. @tools names whatever would spoil old objects."""
@@ -90,9 +110,11 @@ def take(purpose: str, tree: Tree, overlay: Overlay, tools: str,
             with cache.try_lock(name) as held:
                 if held:
                     space = Workspace(cache.folder('work') / name, cache.new_log(name))
-                    _copy_base(space, tree)
-                    _put_overlay(space, tree, overlay)
-                    yield space
+                    with _guarded(space):
+                        _copy_base(space, tree)
+                        space.remember('suspect', 'yes')
+                        _put_overlay(space, tree, overlay)
+                        yield space
                     warm.touch()
                     return
         time.sleep(0.3)

@@ -79,6 +79,17 @@ static int find_grain(void)
 	return attr.sample_period;
 }
 
+static bool kernel_inherits_reads(void)
+{
+	struct perf_event_attr attr = faults_attr();
+	int fd;
+
+	attr.inherit = 1;
+	attr.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_READ;
+	fd = try_open_event(&attr, 0, 0, -1, 0);
+	return fd >= 0 && !close(fd);
+}
+
 static void prepare_machine(void)
 {
 	struct perf_event_attr firsts[] = { sw_attr(PERF_COUNT_SW_DUMMY), exact_attr(FP_ADDSD) };
@@ -99,6 +110,7 @@ static void prepare_machine(void)
 	machine.tick = tick.tv_nsec;
 	machine.usual_throttle = SAMPLE_RATE / (1000 * MSEC / machine.tick);
 	machine.msr_type = pmu_attr("msr", 0).type;
+	machine.inherits_reads = kernel_inherits_reads();
 
 	allow_many_samples();
 	/* Scenarios write the rate, which is refused while the percentage is 0. */

@@ -18,6 +18,7 @@ extern struct machine {
 	int tick;		/* nanoseconds */
 	int usual_throttle;	/* samples that a tick allows */
 	int msr_type;
+	bool inherits_reads;	/* inherit and PERF_SAMPLE_READ go together */
 	int sample_rate_fd, online_fd;
 	int cgroup_fd[NR_CGROUPS], tasks_fd[NR_CGROUPS];
 } machine;

@@ -8,6 +8,10 @@
  * this one, which can't run before the task has left. So at any time, at most
  * one task with events or a cgroup is on a CPU.
  */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+
 #include "explore_run.h"
 
 #include <linux/prctl.h>

@@ -102,8 +102,8 @@ static long open_attr(struct perf_event_attr *attr, const struct config *c, int 
 
 static long map_event(struct handle *h, int pages)
 {
-	long address = sys6(SYS_mmap, 0, (pages + 1) * PAGE, PROT_READ | PROT_WRITE, MAP_SHARED,
-			    h->fd, 0);
+	long address = sys6(SYS_mmap, 0, (pages + 1) * PAGE, PROT_READ | PROT_WRITE,
+			    MAP_SHARED | MAP_POPULATE, h->fd, 0);
 
 	if (address < 0)
 		return address;

@@ -5,6 +5,10 @@
  * The server is a copy of this program whose entry point is serve(). That skips
  * the start of the C library, which would take longer than a whole scenario.
  */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+
 #include "explore_run.h"
 
 #include <fcntl.h>

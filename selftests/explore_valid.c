@@ -29,7 +29,8 @@ static void mend_sampling(struct config *c)
 		c->mode = MODE_COUNT;
 	if (!is_hardware(c->kind) && c->mode != MODE_COUNT)
 		c->mode = MODE_INTERRUPT;
-	if (c->mode == MODE_COUNT)
+	if (c->mode == MODE_COUNT ||
+	    (c->scope == SCOPE_TASK && c->flags & INHERIT && !machine.inherits_reads))
 		c->flags &= ~SAMPLE_READ;
 	if (!is_pebs(c))
 		c->flags &= ~EXACT_IP;

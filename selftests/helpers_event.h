@@ -15,6 +15,12 @@
 
 #define FORMAT_TIMES	(PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
 
+#if defined(__x86_64__) || defined(__i386__)
+#define IS_X86		true
+#else
+#define IS_X86		false
+#endif
+
 #define MAX_EVENT_FDS	1024
 #define MAX_MEMBERS	16
 
@@ -50,6 +56,9 @@ static inline struct perf_event_attr pmu_attr(const char *name, u64 config)
 {
 	char path[128], type[16];
 
+	if (!IS_X86 && !strcmp(name, "msr"))
+		skip_test("n/a: needs x86");
+
 	snprintf(path, sizeof(path), "/sys/bus/event_source/devices/%s/type", name);
 	if (!try_read_file(path, type, sizeof(type)))
 		skip_test("no %s PMU", name);
@@ -65,10 +74,14 @@ static inline struct perf_event_attr faults_attr(void)
 	return attr;
 }
 
-/* Branches in user mode: needs one of the counters that take_counters() takes. */
+/*
+ * An event in user mode that needs one of the counters that take_counters()
+ * takes. x86 has a fixed counter for instructions; others may lack branches.
+ */
 static inline struct perf_event_attr counter_attr(void)
 {
-	struct perf_event_attr attr = hw_attr(PERF_COUNT_HW_BRANCH_INSTRUCTIONS);
+	struct perf_event_attr attr = hw_attr(IS_X86 ? PERF_COUNT_HW_BRANCH_INSTRUCTIONS :
+						       PERF_COUNT_HW_INSTRUCTIONS);
 
 	attr.exclude_kernel = 1;
 	return attr;
@@ -269,15 +282,25 @@ static inline u64 read_count(int fd)
 }
 
 /*
- * Keep the kernel from swapping this task's context with those of the children
- * that it forks from now on. One event that isn't inherited does that.
+ * Keep the kernel from swapping a task's context with those of the children
+ * that it forks from now on. One event that isn't inherited does that; older
+ * kernels have a second context, for hardware events.
  */
-static inline int block_context_swap(void)
+static inline void block_context_swap_of(pid_t pid)
 {
 	struct perf_event_attr attr = sw_attr(PERF_COUNT_SW_DUMMY);
 
 	attr.exclude_kernel = 1;
-	return open_self(&attr, -1);
+	open_event(&attr, pid, -1, -1);
+
+	attr = counter_attr();
+	attr.disabled = 1;
+	try_open_event(&attr, pid, -1, -1, 0);
+}
+
+static inline void block_context_swap(void)
+{
+	block_context_swap_of(0);
 }
 
 /* Pinned events that occupy counters of one CPU. */

@@ -11,6 +11,7 @@
 
 #include "helpers_check.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 #include <mntent.h>
 #include <pthread.h>

@@ -80,17 +80,17 @@ static inline u64 rdpmc(u32 counter)
 
 static inline void fire(enum exact_event event, long n)
 {
-	skip_test("needs x86-64");
+	skip_test("n/a: needs x86-64");
 }
 
 static inline bool is_intel(void)
 {
-	return false;
+	skip_test("n/a: needs x86-64");
 }
 
 static inline u64 rdpmc(u32 counter)
 {
-	skip_test("needs x86-64");
+	skip_test("n/a: needs x86-64");
 }
 
 #endif /* __x86_64__ */
@@ -148,7 +148,7 @@ static inline void require_exact_events(void)
 	int fd;
 
 	if (!is_intel())
-		skip_test("needs an Intel CPU in 64-bit mode");
+		skip_test("needs an Intel CPU");
 
 	fd = open_self(&attr, -1);
 	fire(FP_ADDSD, 100);

@@ -85,7 +85,13 @@ static void throttle_group(int fd)
 
 	for (int i = 0; i < OTHER_RECORDS; i += 2) {
 		/* Each sample throttles the group, and a new period ends that. */
-		for (int tries = 0; !drain_ring(&ring).samples; tries++) {
+		for (int tries = 0;; tries++) {
+			struct ring_totals totals = drain_ring(&ring);
+
+			if (totals.throttles)
+				skip_test("old kernel: a throttle stops one event, not its group");
+			if (totals.samples)
+				break;
 			errno = 0;
 			if (tries == 1000)
 				die("no cpu-clock sample");

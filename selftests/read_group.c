@@ -190,10 +190,12 @@ TEST(closed_member_leaves_the_others_in_place)
 #define FORKS	24
 
 static bool *forks_done;
+static long *reads_done;
 
 static void fork_and_reap(long n)
 {
-	while (n--) {
+	/* How many reads fit beside a fork depends on the kernel. */
+	while (n-- > 0 || __atomic_load_n(reads_done, __ATOMIC_RELAXED) < FORKS) {
 		pid_t pid = fork();
 
 		if (pid < 0)
@@ -217,6 +219,7 @@ TEST(never_fails_or_goes_back_during_fork_and_exit)
 	int leader;
 
 	forks_done = shared_alloc(sizeof(*forks_done));
+	reads_done = shared_alloc(sizeof(*reads_done));
 	task = child_start();
 	pin_task(task.pid, 1);
 	pin_to_cpu(0);
@@ -232,7 +235,7 @@ TEST(never_fails_or_goes_back_during_fork_and_exit)
 	while (!__atomic_load_n(forks_done, __ATOMIC_RELAXED)) {
 		sleep_for(5 * USEC);
 		r = try_read_event(leader);
-		reads++;
+		__atomic_store_n(reads_done, ++reads, __ATOMIC_RELAXED);
 		if (r.size <= 0) {
 			failures++;
 			continue;

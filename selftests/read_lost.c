@@ -36,8 +36,11 @@ FIXTURE_SETUP(lost)
 	attr.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_READ;
 	attr.read_format |= variant->group | PERF_FORMAT_LOST;
 	self->leader = try_open_event(&attr, 0, 0, -1, 0);
-	if (self->leader < 0)
-		SKIP(return, "n/a: no PERF_SAMPLE_READ for inherited events: %m");
+	if (self->leader < 0) {
+		attr.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_IP | PERF_SAMPLE_TIME |
+				   PERF_SAMPLE_ID;
+		self->leader = open_event(&attr, 0, 0, -1);
+	}
 	self->ring = map_ring(self->leader, 1);
 
 	if (variant->group) {
@@ -98,6 +101,9 @@ TEST_F(lost, delivered_and_lost_add_up_over_children)
 TEST_F(lost, sample_of_a_child)
 {
 	struct sample sample;
+
+	if (!(self->ring.format.sample_type & PERF_SAMPLE_READ))
+		skip_test("old kernel: no inherit with PERF_SAMPLE_READ");
 
 	enable_event(self->leader);
 	child_call(&self->child, faults, 1);

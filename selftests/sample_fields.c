@@ -127,6 +127,8 @@ TEST(call_chain_starts_at_the_instruction)
 	EXPECT_VALUE("offset from the sample's IP", record.body[3] - record.body[0], 0);
 }
 
+/* The headers that have this size have deferred call chains too. */
+#ifdef PERF_ATTR_SIZE_VER9
 TEST(deferred_call_chain_follows_its_sample)
 {
 	struct perf_event_attr attr = sampler_attr(PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN);
@@ -147,6 +149,7 @@ TEST(deferred_call_chain_follows_its_sample)
 	EXPECT_VALUE("words", words_in_record(), 2 + record.body[1]);
 	EXPECT_VALUE("offset from the sample's IP", record.body[2] - ip, 0);
 }
+#endif
 
 TEST(stack_dump_has_the_callers_variables)
 {

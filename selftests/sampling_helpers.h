@@ -127,6 +127,25 @@ static inline bool spin_until_unthrottled(struct leader *leader)
 	return !is_throttled(leader);
 }
 
+/* Call this after throttle_every_sample(). Where a group is throttled, its leader says so. */
+static inline void require_group_throttle(void)
+{
+	struct perf_event_attr attr = clock_attr(PERF_COUNT_SW_CPU_CLOCK, 100 * USEC);
+	struct leader leader = open_leader(sw_attr(PERF_COUNT_SW_DUMMY), 0, -1);
+	int fd = open_self(&attr, leader.fd);
+
+	enable_event(leader.fd);
+	spin(500 * USEC);
+	disable_event(leader.fd);
+	is_throttled(&leader);
+
+	close(fd);
+	unmap_ring(&leader.ring);
+	close(leader.fd);
+	if (!leader.throttles)
+		skip_test("old kernel: a throttle stops one event, not its group");
+}
+
 /* Disable the group at a time when it isn't throttled. */
 static inline void finish_throttling(struct leader *leader)
 {

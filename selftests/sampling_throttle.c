@@ -69,6 +69,31 @@ TEST_F(lone, new_period_restarts_a_clock)
 	expect_unthrottled_time(self->clock.fd, &self->clock);
 }
 
+static void expect_stands_still(struct leader *leader, int fd)
+{
+	u64 before, after, n = 0;
+
+	/* Try again if the tick ends the throttle too soon. */
+	do {
+		errno = 0;
+		if (n == 10)
+			die("no throttle lasts");
+		enable_event(leader->fd);
+		spin_until_throttles(leader, ++n);
+		before = read_count(fd);
+		spin(100 * USEC);
+		disable_event(leader->fd);
+		after = read_count(fd);
+	} while (!is_throttled(leader) || leader->throttles != n);
+
+	EXPECT_VALUE("ns counted while throttled", after - before, 0);
+}
+
+TEST_F(lone, clock_that_throttles_stands_still)
+{
+	expect_stands_still(&self->clock, self->clock.fd);
+}
+
 FIXTURE(group) {
 	struct leader leader;
 };
@@ -92,6 +117,7 @@ FIXTURE_SETUP(group)
 		attr.sample_period = 250000;
 	}
 	prepare();
+	require_group_throttle();
 	self->leader = open_leader(attr, 0, -1);
 }
 
@@ -136,59 +162,56 @@ TEST_F(group, sibling_clock_keeps_its_period)
 TEST_F(group, throttled_clock_stands_still)
 {
 	struct perf_event_attr attr = sw_attr(variant->config);
-	int fd = open_self(&attr, self->leader.fd);
-	struct leader *leader = &self->leader;
-	u64 before, after, n = 0;
 
-	/* Try again if the tick ends the throttle too soon. */
-	do {
-		ASSERT_LT(n, 10);
-		enable_event(leader->fd);
-		spin_until_throttles(leader, ++n);
-		before = read_count(fd);
-		spin(100 * USEC);
-		disable_event(leader->fd);
-		after = read_count(fd);
-	} while (!is_throttled(leader) || leader->throttles != n);
-
-	EXPECT_VALUE("ns counted while throttled", after - before, 0);
+	expect_stands_still(&self->leader, open_self(&attr, self->leader.fd));
 }
 
-FIXTURE(msr) {};
+FIXTURE(target) {};
 
-FIXTURE_VARIANT(msr) {
+FIXTURE_VARIANT(target) {
 	pid_t pid;
 };
 
-FIXTURE_VARIANT_ADD(msr, task) { 0 };
-FIXTURE_VARIANT_ADD(msr, cpu) { -1 };
+FIXTURE_VARIANT_ADD(target, task) { 0 };
+FIXTURE_VARIANT_ADD(target, cpu) { -1 };
 
-FIXTURE_SETUP(msr)
+FIXTURE_SETUP(target)
 {
 	prepare();
 }
 
-FIXTURE_TEARDOWN(msr)
+FIXTURE_TEARDOWN(target)
 {
 }
 
-/* {msr/tsc/,cpu-clock} */
-TEST_F(msr, throttle_ends_without_pmu_interrupt)
+/* Have a cpu-clock sibling throttled. Its records go to the leader's ring. */
+static void expect_sibling_restarts(struct perf_event_attr leader_attr, pid_t pid)
 {
 	struct perf_event_attr attr = clock_attr(PERF_COUNT_SW_CPU_CLOCK, PERIOD);
-	struct leader tsc = open_leader(pmu_attr("msr", 0), variant->pid, 0);
-	struct ring ring = map_ring(open_event(&attr, variant->pid, 0, tsc.fd), 1);
+	struct leader leader = open_leader(leader_attr, pid, 0);
 
-	enable_event(tsc.fd);
-	spin_until_throttles(&tsc, 1);
+	event_ioctl(open_event(&attr, pid, 0, leader.fd), PERF_EVENT_IOC_SET_OUTPUT, leader.fd);
+	enable_event(leader.fd);
+	spin_until_throttles(&leader, 1);
 	allow_many_samples();
-	spin_until_unthrottled(&tsc);
-	drain_ring(&ring);
+	spin_until_unthrottled(&leader);
+	leader.samples = 0;
 	spin(3 * PERIOD);
-	disable_event(tsc.fd);
+	disable_event(leader.fd);
+	is_throttled(&leader);
 
-	EXPECT_AT_LEAST("samples after the throttle", drain_ring(&ring).samples, 3);
-	EXPECT_VALUE("unthrottles", tsc.unthrottles, tsc.throttles);
+	EXPECT_AT_LEAST("samples after the throttle", leader.samples, 3);
+	EXPECT_VALUE("unthrottles", leader.unthrottles, leader.throttles);
+}
+
+TEST_F(target, throttle_ends_for_a_sibling)
+{
+	expect_sibling_restarts(sw_attr(PERF_COUNT_SW_DUMMY), variant->pid);
+}
+
+TEST_F(target, throttle_ends_without_pmu_interrupt)
+{
+	expect_sibling_restarts(pmu_attr("msr", 0), variant->pid);
 }
 
 TEST_HARNESS_MAIN

@@ -79,6 +79,7 @@ TEST(sibling_counts_only_outside_throttles)
 	int fd, rounds = 0;
 
 	prepare();
+	require_group_throttle();
 	leader = open_leader(pebs_attr(FP_ADDSD, PEBS_PLAIN, PERIOD), 0, -1);
 	fd = open_sibling(exact_attr(FP_ADDSS), &leader);
 
@@ -187,6 +188,7 @@ FIXTURE_VARIANT_ADD(clock, until_new_period) { true };
 FIXTURE_SETUP(clock)
 {
 	prepare();
+	require_group_throttle();
 }
 
 FIXTURE_TEARDOWN(clock)

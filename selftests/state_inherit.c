@@ -263,7 +263,7 @@ TEST(disable_reaches_a_fork_in_progress)
 
 	EXPECT_VALUE("faults counted while disabled", counted, 0);
 	if (races < NR_RACES)
-		skip_test("cannot preempt a fork");
+		skip_test("old kernel: it does not preempt a fork by default");
 }
 
 TEST_HARNESS_MAIN

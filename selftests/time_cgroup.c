@@ -64,6 +64,23 @@ TEST_F(busy, first_enable_starts_the_clock)
 	expect_runs_while_enabled(open_cgroup_event(&self->attr, &self->cgroup, 0, -1));
 }
 
+/* The clock belongs to the cgroup, so the events of all PMUs share it. */
+TEST_F(busy, event_of_another_pmu_leaves_the_clock_running)
+{
+	struct perf_event_attr other = counter_attr();
+	u64 outer = now(), inner, enabled;
+	int fd = open_cgroup_event(&self->attr, &self->cgroup, 0, -1);
+
+	inner = now();
+	spin(MSEC);
+	close(open_cgroup_event(&other, &self->cgroup, 0, -1));
+	spin(MSEC);
+	inner = now() - inner;
+	enabled = read_event(fd).enabled;
+
+	EXPECT_BETWEEN("ns enabled", enabled, inner, now() - outer);
+}
+
 TEST_F(busy, enable_after_a_pause_starts_the_clock)
 {
 	int fd = open_cgroup_event(&self->attr, &self->cgroup, 0, -1);

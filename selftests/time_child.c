@@ -12,7 +12,7 @@
 /* Events are opened on a parent that is off the CPU whenever they are read. */
 FIXTURE(family) {
 	struct child parent;
-	int own;		/* the parent's time; also prevents context swaps */
+	int own;		/* the parent's time */
 };
 
 FIXTURE_SETUP(family)
@@ -21,6 +21,7 @@ FIXTURE_SETUP(family)
 	run_realtime();
 	self->parent = child_start();
 	self->own = open_stopwatch(self->parent.pid, false);
+	block_context_swap_of(self->parent.pid);
 }
 
 FIXTURE_TEARDOWN(family)
@@ -89,7 +90,7 @@ TEST_F(family, exit_hands_over_waiting_time)
 	attr.inherit = 1;
 	fd[0] = open_event(&attr, self->parent.pid, -1, -1);
 	fd[1] = open_event(&attr, self->parent.pid, -1, -1);
-	all = open_stopwatch(self->parent.pid, true);
+	all = open_pmu_stopwatch(self->parent.pid, true);
 
 	child_call(&self->parent, raise_exiting_child, 0);
 
@@ -114,7 +115,7 @@ TEST_F(family, exit_hands_over_waiting_time_of_a_group)
 	leader = open_event(&attr, self->parent.pid, -1, -1);
 	attr.read_format = FORMAT_TIMES;
 	sibling = open_event(&attr, self->parent.pid, -1, leader);
-	all = open_stopwatch(self->parent.pid, true);
+	all = open_pmu_stopwatch(self->parent.pid, true);
 
 	child_call(&self->parent, raise_exiting_child, 0);
 
@@ -214,7 +215,7 @@ static void expect_own_times_in_sample(struct child *parent, int own, u64 format
 	attr.read_format |= format;
 	fd = try_open_event(&attr, parent->pid, 0, -1, 0);
 	if (fd < 0)
-		skip_test("n/a: the kernel has no PERF_SAMPLE_READ with inherit: %m");
+		skip_test("old kernel: no inherit with PERF_SAMPLE_READ: %m");
 	ring = map_ring(fd, 4);
 
 	child_call(parent, raise_exiting_child, 0);

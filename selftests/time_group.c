@@ -55,7 +55,7 @@ TEST_F(unfit, group_that_never_fits_only_waits)
 			attr = pmu_attr(variant->pmu, variant->config);
 		fd[i] = open_event(&attr, child.pid, -1, i ? fd[0] : -1);
 	}
-	stopwatch = open_stopwatch(child.pid, false);
+	stopwatch = open_pmu_stopwatch(child.pid, false);
 
 	child_call(&child, spin, MSEC);
 	child_call(&child, spin, MSEC);
@@ -85,7 +85,7 @@ TEST(multiplexed_members_have_equal_times)
 		fd[g][1] = open_event(&clock, child.pid, -1, fd[g][0]);
 		fd[g][2] = open_event(&attr, child.pid, -1, fd[g][0]);
 	}
-	stopwatch = open_stopwatch(child.pid, false);
+	stopwatch = open_pmu_stopwatch(child.pid, false);
 
 	child_call(&child, spin, TWO_TURNS);
 

@@ -23,6 +23,27 @@ static inline int open_stopwatch(pid_t pid, bool inherit)
 	return open_event(&attr, pid, -1, -1);
 }
 
+/*
+ * The same for hardware events, which older kernels give a context and a clock
+ * of their own. A sibling that stays off takes the group there, and no counter.
+ */
+static inline int open_pmu_stopwatch(pid_t pid, bool inherit)
+{
+	struct perf_event_attr attr = sw_attr(PERF_COUNT_SW_DUMMY);
+	int fd;
+
+	attr.exclude_kernel = 1;
+	attr.inherit = inherit;
+	attr.pinned = 1;
+	fd = open_event(&attr, pid, -1, -1);
+
+	attr = counter_attr();
+	attr.inherit = inherit;
+	attr.disabled = 1;
+	open_event(&attr, pid, -1, fd);
+	return fd;
+}
+
 /* A reading that was taken at some point between two reads of the clock. */
 struct timed_reading {
 	u64 before;

@@ -1,7 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 """The cache, workspaces and package set-up."""
 
+import contextlib
 import os
+import resource
+import signal
 import subprocess
 import tarfile
 import threading
@@ -56,12 +59,82 @@ def test_a_corrupt_archive_is_named_and_fetched_again(toy, monkeypatch):
         return path
 
     monkeypatch.delenv('PERF_EXACT_LINUX_MIRROR', raising=False)
-    monkeypatch.setattr(apt, 'mirror', lambda: 'debian')
+    monkeypatch.setattr(apt, 'mirror', lambda *_: 'debian')
     monkeypatch.setattr(apt.Suite, '__init__', lambda *_: None)
     monkeypatch.setattr(apt.Suite, 'upstream_tarball', download)
     with pytest.raises(Failure, match='(?s)tar failed.*The log is'):
         sources.linux('7.3')
     assert sources.linux('7.3').version == '7.3.1'
+
+
+def test_a_mirror_without_the_source_package_gives_debians_kernel(toy, monkeypatch, capsys):
+    def missing(*_):
+        raise Failure('404')
+
+    def unpack(self, package, into):
+        (into / 'usr/src').mkdir(parents=True)
+        with tarfile.open(into / f'usr/src/{package}.tar.xz', 'w:xz') as archive:
+            archive.add(toy.tree, package)
+
+    monkeypatch.delenv('PERF_EXACT_LINUX_MIRROR', raising=False)
+    monkeypatch.setattr(apt, 'mirror', lambda *_: 'debian')
+    monkeypatch.setattr(apt.Suite, '__init__', lambda *_: None)
+    monkeypatch.setattr(apt.Suite, 'upstream_tarball', missing)
+    monkeypatch.setattr(apt.Suite, 'unpack', unpack)
+    assert sources.linux('7.3').version == '7.3.1'
+    assert "linux-source-7.3, which has Debian's patches" in capsys.readouterr().err
+
+
+def test_an_entry_that_a_killed_run_left_is_made_again():
+    write(cache.folder('kernel'), {'.key.partial/half': ''})
+    entry = cache.entry('kernel', 'key', lambda folder: (folder / 'whole').touch())
+    assert (os.listdir(entry), os.listdir(entry.parent)) == (['whole'], ['key'])
+
+
+@contextlib.contextmanager
+def full_disk(room):
+    """Writes fail beyond @room bytes of a file, in children too."""
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    handler = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        signal.signal(signal.SIGXFSZ, handler)
+
+
+def test_a_full_disk_leaves_no_entry():
+    def produce(folder):
+        (folder / 'image').write_bytes(bytes(5000))
+
+    with pytest.raises(OSError), full_disk(100):
+        cache.entry('kernel', 'key', produce)
+    assert os.listdir(cache.folder('kernel')) == []
+    assert (cache.entry('kernel', 'key', produce) / 'image').stat().st_size == 5000
+
+
+def test_a_full_disk_leaves_no_short_file_in_a_workspace(toy):
+    tree, files = sources.linux('7.3', toy.tree), {CORE: bytes(5000)}
+    with workspace.take('test', tree, {}, ''):
+        pass
+    with pytest.raises(OSError), full_disk(100), workspace.take('test', tree, files, ''):
+        pass
+    with workspace.take('test', tree, {}, '') as space:
+        assert (space.path / CORE).read_text() == TREE[CORE]
+
+
+@pytest.mark.parametrize('ending, kept', [
+    (KeyboardInterrupt(), True), (Failure('a.c:1: error: why'), True),
+    (Failure('a.c: No space left on device'), False), (SystemExit('killed'), False)])
+def test_objects_outlast_only_a_build_that_could_clean_up(toy, ending, kept):
+    tree = sources.linux('7.3', toy.tree)
+    with pytest.raises(type(ending)), workspace.take('test', tree, {}, '') as space:
+        write(space.build, {'a.o': 'short'})
+        raise ending
+    with workspace.take('test', tree, {}, '') as space:
+        assert (space.build / 'a.o').exists() == kept
+        assert (space.path / CORE).read_text() == TREE[CORE]
 
 
 def test_emptying_keeps_what_is_not_ours():

@@ -6,8 +6,10 @@ from xml.etree import ElementTree
 
 import pytest
 
-from scripts import git, hunks, overlay, series
+from scripts import build_kernel, git, hunks, overlay, series, sources
 from scripts.commands.lint import LINTERS
+from scripts.lines import LINES, NEWEST
+from scripts.project import Project
 
 
 @pytest.mark.parametrize('linter', LINTERS)
@@ -15,12 +17,40 @@ def test_lint(make, linter):
     make('lint', TESTS=linter)
 
 
-def test_every_hunk_has_one_place(linux):
-    patches = [patch.path for patch in series.load().patches]
-    with overlay.excerpt(linux, overlay.touched(patches)) as folder:
+@pytest.mark.parametrize('line', LINES)
+def test_every_hunk_has_one_place(line):
+    patches = [patch.path for patch in series.load(line=line).patches]
+    with overlay.excerpt(sources.linux(line), overlay.touched(patches)) as folder:
         for patch in patches:
             assert not hunks.ambiguous(patch.read_text(), lambda path: (folder / path).read_text())
             git.run(folder, 'apply', patch)
+
+
+@pytest.mark.parametrize('line', LINES)
+def test_git_am_takes_the_series_and_each_topic(make, tmp_path, line):
+    make('series', LINUX=line, OUT=tmp_path / 'out')
+    project = Project(sources.linux(line), series.load(line=line))
+    files = project.files(project.series.patches)
+    topics = sorted((tmp_path / 'out/topics').iterdir())
+    assert {path.name for path in topics} == {fix.topic for fix in project.series.fixes}
+
+    with overlay.excerpt(project.tree, files) as folder:
+        git.run(folder, 'init')
+        git.commit_all(folder, 'Linux')
+        git.run(folder, 'tag', 'base')
+        for mails in (*topics, tmp_path / 'out'):
+            git.run(folder, 'reset', '--hard', 'base')
+            git.run(folder, 'am', *sorted(mails.glob('*.patch')))
+            assert f'Linux {project.tree.version}' in ' '.join(
+                (mails / '0000-cover-letter.txt').read_text().split())
+        assert [path for path in files if (folder / path).read_bytes() != files[path]] == []
+
+
+@pytest.mark.parametrize('line', [line for line in LINES if line != NEWEST])
+def test_the_touched_files_compile_on_an_older_line(line):
+    project = Project(sources.linux(line), series.load(line=line))
+    files = project.files(project.series.patches)
+    assert build_kernel.compile_only(project.tree, files, ('base',)) == []
 
 
 @pytest.mark.parametrize('cpu', ['skylake', 'icelake'])

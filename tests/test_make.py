@@ -11,6 +11,16 @@ from scripts import ROOT
 
 @pytest.mark.parametrize('target, variables, message', [
     ('kunit', {'CPU': 'zen'}, 'CPU=zen is not known; the values are skylake, icelake, haswell'),
+    ('kunit', {'LINUX': '6.6'}, 'LINUX=6.6 is not known; the values are 7.3, 6.12, 6.1'),
+    ('kunit', {'ARCH': 'riscv'}, 'the values are x86_64, x86, arm64'),
+    ('kunit', {'ACCEL': 'hvf'}, 'the values are tcg, kvm'),
+    ('kunit', {'MODE': 'fast'}, 'the values are ideal, skid, shadow'),
+    ('kunit', {'V': 'yes'}, 'the values are 0, 1'),
+    ('jobs', {'ARCH': 'arm64', 'CPU': 'icelake'}, 'CPU=icelake describes the virtual PMU'),
+    ('jobs', {'ARCH': 'arm64', 'ACCEL': 'kvm'}, 'ACCEL=kvm is for x86_64 only'),
+    ('jobs', {'JOB': '5.4-*'}, 'the values are 7.3-skylake, 7.3-icelake, 6.12-skylake'),
+    ('matrix', {'JOB': '6.1-skylake', 'CPU': 'icelake'}, 'narrow it with JOB='),
+    ('faults', {'LINUX': '6.1'}, 'patches against Linux 7.3'),
     ('kunit', {'KERNEL': 'new'}, 'the values are patched, stock'),
     ('kunit', {'TOPIC': 'tim'}, 'the values are time, state, pebs, read, lost, sampling'),
     ('kunit', {'TESTS': 'none'}, 'zero tests ran: nothing matches none'),

@@ -6,10 +6,11 @@ from xml.etree import ElementTree
 
 import pytest
 
-from scripts import guest, junit, suites
+from scripts import guest, junit, ktap, sources, suites
 from scripts.ktap import Result
+from scripts.lines import LINES
 from scripts.machine import Machine
-from scripts.proof import Proof
+from scripts.proof import Claim, Proof
 from scripts.series import Patch
 
 KUNIT = '''\
@@ -124,9 +125,58 @@ def results(selftest, kunit):
     (('wrong', None), ('pass', None), 'no test is called b.x'),
 ])
 def test_what_proves_a_fix(without, with_fix, flaw):
-    fix = Patch('f', Path('f'), 'time', True, ['a.x', 'b.x'])
+    fix = Patch('f', Path('f'), 'time', True, Path('f'), ['a.x', 'b.x'])
     flaws = Proof.collect(fix, results(*without), results(*with_fix)).flaws('on stock')
     assert flaws[0].startswith(f'f: {flaw}') if flaw else flaws == []
+
+
+@pytest.mark.parametrize('claim, without, with_fix, verdict, flaw', [
+    (Claim.SOME, ('wrong', 'pass'), ('pass', 'pass'), 'FAIL 1/2', None),
+    (Claim.SOME, ('skip', 'wrong'), ('skip', 'pass'), 'FAIL 1/1', None),
+    (Claim.SOME, ('pass', 'fail'), ('pass', 'pass'), 'NO PROOF 0/2', 'none of its tests fails'),
+    (Claim.SOME, ('wrong', 'pass'), ('pass', 'wrong'), 'FAIL 1/2', 'b.x does not pass'),
+    (Claim.EVERY_RUN, ('skip', 'wrong'), ('skip', 'pass'), 'FAIL 1/1', None),
+    (Claim.EVERY_RUN, ('pass', 'wrong'), ('pass', 'pass'), 'NO PROOF 1/2', 'a.x passes on stock'),
+    (Claim.EVERY_RUN, ('skip', 'skip'), ('skip', 'skip'), 'NO PROOF 0/0', 'none of its tests ran'),
+    (Claim.NONE, ('pass', 'pass'), ('pass', 'pass'), 'PASS 2/2', None),
+    (Claim.NONE, ('pass', 'wrong'), ('pass', 'pass'), 'NO PROOF 1/2', 'the line is said to be'),
+    (Claim.NONE, ('skip', 'skip'), ('skip', 'skip'), 'NO PROOF 0/0', 'none of its tests ran'),
+    (Claim.ANY, ('pass', 'pass'), ('pass', 'pass'), 'PASS 2/2', None),
+    (Claim.ANY, ('skip', 'skip'), ('skip', 'skip'), 'n/a', None),
+    (Claim.ANY, ('pass', 'fail'), ('pass', 'pass'), 'UNCLEAR 1/2', None),
+    (Claim.ANY, ('pass', 'pass'), ('wrong', 'pass'), 'PASS 2/2', 'a.x does not pass'),
+])
+def test_what_holds_on_other_lines_and_machines(claim, without, with_fix, verdict, flaw):
+    fix = Patch('f', Path('f'), 'time', True, Path('f'), ['a.x', 'b.x'])
+    proof = Proof.collect(fix, results(*without), results(*with_fix), claim)
+    flaws = proof.flaws('on stock')
+    assert proof.verdicts()[0] == verdict
+    assert flaws[0].startswith(f'f: {flaw}') if flaw else flaws == []
+
+
+def test_only_an_old_kernel_may_lack_a_feature(linux):
+    text = SELFTESTS.replace('.two', '.two # SKIP old kernel: no such thing')
+    outcome = guest.Outcome(bytearray(text.encode()), status=0, cpus=2, pmu=True)
+    assert [len(suites.judge('selftests', linux.path, outcome, Machine(), old=old).problems)
+            for old in (False, True)] == [1, 0]
+
+
+def test_a_known_warning_hides_no_other():
+    known = 'WARNING: CPU: 1 PID: 85 at ds.c:9 drain+0x3/0x4\n'
+    assert guest.Outcome(console=known).splat(['drain']) == ''
+    for other in ('WARNING: CPU: 0 PID: 1 at ds.c:9 drain_all+0x1/0x2', 'BUG: KASAN: in drain+0x1'):
+        assert guest.Outcome(console=known + other).splat(['drain']) == other
+
+
+@pytest.mark.parametrize('line', LINES)
+def test_each_lines_parser_gives_a_skip_its_name_and_reason(line):
+    tree = sources.linux(line).path
+    nameless = SELFTESTS.replace('# ok 2 global.two', '# #  OK  global.two\n# ok 2 # SKIP n/a: why')
+    results, problems = ktap.selftests(tree, nameless)
+    assert (results[1].id, results[1].status, results[1].skip_reason, problems) \
+        == ('clock.two', 'skip', 'n/a: why', [])
+    results, _ = ktap.kunit(tree, KUNIT.replace('    ok 2', '    # two: skipped: why\n    ok 2'))
+    assert [result.skip_reason for result in results if result.status == 'skip'] == ['why']
 
 
 def test_a_log_stays_text_in_junit(tmp_path):

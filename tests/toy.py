@@ -4,7 +4,7 @@
 import difflib
 import subprocess
 
-from scripts import series, sources
+from scripts import lines, series, sources
 from scripts.project import Project
 
 CORE = 'kernel/events/core.c'
@@ -99,7 +99,8 @@ class Toy:
             old = new
 
     def project(self, topic=None):
-        return Project(sources.linux('7.3', self.tree), series.load(self.root).only(topic))
+        tree = sources.linux('7.3', self.tree)
+        return Project(tree, series.load(self.root, lines.of(tree.version)).only(topic))
 
     def put_in_git(self):
         git(self.tree, 'init', '-q')

@@ -206,6 +206,25 @@ static void backlog_survives_a_stop_after_large_pebs_ends(struct kunit *test)
 	PERF_EXPECT_VALUE(test, "its samples", perf_kunit_drain(test, large).samples, 10);
 }
 
+static void backlog_survives_a_new_record_size(struct kunit *test)
+{
+	struct perf_event_attr attr = pebs_attr(FP_ADDSS, LARGE, LONG_PERIOD);
+	struct perf_event *large, *other;
+
+	require_pebs(test);
+	attr.sample_type |= PERF_SAMPLE_ADDR;
+	other = open_mapped(test, attr, 0);
+	large = open_mapped(test, pebs_attr(FP_ADDSD, LARGE, PERIOD), -1);
+	perf_kunit_enable(test, large);
+	fire(FP_ADDSD, 10500);
+
+	perf_kunit_enable(test, other);
+	perf_kunit_disable(test, large);
+
+	expect_count(test, "count of the first event", perf_kunit_count(test, large), 10500);
+	PERF_EXPECT_VALUE(test, "its samples", perf_kunit_drain(test, large).samples, 10);
+}
+
 static void backlog_follows_its_event_to_another_counter(struct kunit *test)
 {
 	struct perf_event *first, *large, *other;
@@ -395,6 +414,7 @@ static struct kunit_case pebs_cases[] = {
 	KUNIT_CASE(read_is_current_beside_other_records),
 	KUNIT_CASE_PARAM(period_change_keeps_the_count, mode_gen_params),
 	KUNIT_CASE(backlog_survives_a_stop_after_large_pebs_ends),
+	KUNIT_CASE(backlog_survives_a_new_record_size),
 	KUNIT_CASE(backlog_follows_its_event_to_another_counter),
 	KUNIT_CASE_PARAM(stop_keeps_the_last_record, mode_gen_params),
 	KUNIT_CASE_PARAM(sample_agrees_with_a_sibling, mode_gen_params),

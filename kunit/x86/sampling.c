@@ -26,7 +26,8 @@ static void fire(struct kunit *test, long n)
 	perf_kunit_spin(test, 20 * NSEC_PER_USEC);
 }
 
-static struct perf_event *open_sampler(struct kunit *test, int precise, struct perf_event *leader)
+/* A disabled sampling event. Skips the case unless it counts here. */
+static struct perf_event_attr sampler_attr(struct kunit *test, int precise)
 {
 	struct perf_event_attr attr = perf_kunit_attr(PERF_TYPE_RAW, FP_ADDSD);
 	struct perf_event *event;
@@ -42,10 +43,19 @@ static struct perf_event *open_sampler(struct kunit *test, int precise, struct p
 		kunit_skip(test, "n/a: the CPU has no FP_ARITH_INST_RETIRED event");
 	perf_kunit_close(test, event);
 
-	attr.disabled = !leader;
+	attr.disabled = 1;
 	attr.precise_ip = precise;
 	attr.sample_period = PERIOD;
-	attr.sample_type = PERF_SAMPLE_IP;
+	attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_PERIOD;
+	return attr;
+}
+
+static struct perf_event *open_sampler(struct kunit *test, int precise, struct perf_event *leader)
+{
+	struct perf_event_attr attr = sampler_attr(test, precise);
+	struct perf_event *event;
+
+	attr.disabled = !leader;
 	event = perf_kunit_open_self(test, &attr, leader);
 	perf_kunit_map(test, event, 1);
 	return event;
@@ -74,6 +84,7 @@ static void unhandled_overflow_is_rearmed(struct kunit *test)
 	const u32 past_zero = 5;
 	unsigned long flags;
 
+	PERF_REQUIRE(test, PERF_HAS_GROUP_THROTTLE);
 	perf_kunit_set_samples_per_tick(test, 1000);
 	perf_kunit_enable(test, event);
 	PERF_ASSERT(test, event->state == PERF_EVENT_STATE_ACTIVE);
@@ -99,6 +110,7 @@ static void throttle_turns_pebs_off(struct kunit *test)
 	bool stopped;
 	int err;
 
+	PERF_REQUIRE(test, PERF_HAS_GROUP_THROTTLE);
 	perf_kunit_set_period(test, sibling, 100 * PERIOD);
 	perf_kunit_set_samples_per_tick(test, 1);
 	schedule_timeout_uninterruptible(1);
@@ -112,6 +124,54 @@ static void throttle_turns_pebs_off(struct kunit *test)
 		kunit_skip(test, "n/a: the CPU has no PEBS_ENABLE");
 	PERF_ASSERT(test, stopped);
 	PERF_EXPECT_VALUE(test, "PEBS_ENABLE while throttled", enabled, 0);
+}
+
+/* The sampler is the CPU's, so that it stays scheduled when the task's event starts. */
+static void throttled_event_moves_to_another_counter(struct kunit *test)
+{
+	struct perf_event_attr attr = sampler_attr(test, 0);
+	struct perf_event *first, *event, *late;
+	int old_idx;
+
+	first = perf_kunit_open(test, &attr, -1, 0, NULL);
+	event = perf_kunit_open(test, &attr, -1, 0, NULL);
+	attr.sample_period = 0;
+	late = perf_kunit_open_self(test, &attr, NULL);
+	perf_kunit_enable(test, first);
+	perf_kunit_enable(test, event);
+	perf_kunit_disable(test, first);
+	old_idx = event->hw.idx;
+
+	perf_kunit_set_samples_per_tick(test, 1);
+	schedule_timeout_uninterruptible(1);
+	fire(test, PERIOD);
+	perf_kunit_enable(test, late);
+	PERF_ASSERT(test, event->hw.idx != old_idx && (event->hw.state & PERF_HES_STOPPED));
+	perf_kunit_tick();
+	fire(test, 7);
+
+	PERF_EXPECT_VALUE(test, "count after the move", perf_kunit_count(test, event), PERIOD + 7);
+}
+
+static void sample_has_the_period_that_ended(struct kunit *test)
+{
+	for (int precise = 0; precise <= 2; precise += 2) {
+		struct perf_event_attr attr = sampler_attr(test, precise);
+		struct perf_event *event;
+
+		attr.wakeup_events = 1;
+		event = perf_kunit_open_self(test, &attr, NULL);
+		perf_kunit_map(test, event, 1);
+		perf_kunit_enable(test, event);
+
+		/* As in frequency mode, this is for the period after the running one. */
+		event->hw.sample_period = 3 * PERIOD;
+		fire(test, 2 * PERIOD);
+
+		PERF_EXPECT_VALUE(test, "period in the sample",
+				  perf_kunit_drain(test, event).periods, PERIOD);
+		perf_kunit_close(test, event);
+	}
 }
 
 static void refresh_limits_large_pebs(struct kunit *test)
@@ -133,6 +193,8 @@ static struct kunit_case sampling_x86_cases[] = {
 	KUNIT_CASE(sibling_overflows_with_its_leader),
 	KUNIT_CASE(unhandled_overflow_is_rearmed),
 	KUNIT_CASE(throttle_turns_pebs_off),
+	KUNIT_CASE(throttled_event_moves_to_another_counter),
+	KUNIT_CASE(sample_has_the_period_that_ended),
 	KUNIT_CASE(refresh_limits_large_pebs),
 	{}
 };

@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from .. import ROOT, branch, cache, commits, git, series, ui
+from .. import ROOT, branch, cache, commits, git, lines, series, ui
 from ..options import Options
 from ..process import output
 from ..project import Project
@@ -33,10 +33,14 @@ def _mark_in_step(folder: Path, root: Path) -> None:
         git.run(folder, 'config', f'{NAME}.{name}', value)
 
 
-def _changed(folder: Path, root: Path) -> set[str]:
+def _changed(tree: Tree, folder: Path, root: Path) -> set[str]:
     """Which of "head" and "sources" changed since the branch and the checkout last agreed."""
     if not (folder / '.git').exists() or git.attempt(folder, 'config', f'{NAME}.head').returncode:
         raise Failure(f'{folder} was not made by make edit')
+    line = lines.of(git.run(folder, 'log', '-1', '--format=%s', commits.BASE))
+    if line != lines.of(tree.version):
+        raise Failure(f'{folder} has the series for Linux {line}: give LINUX={line}, or another '
+                      'OUT=')
     if git.attempt(folder, 'symbolic-ref', 'HEAD').stdout.strip() != f'refs/heads/{NAME}':
         raise Failure(f'{folder} is not on the branch {NAME}; is a rebase unfinished?')
     if dirty := git.run(folder, 'status', '--porcelain'):
@@ -48,7 +52,7 @@ def _changed(folder: Path, root: Path) -> set[str]:
 def check_out(project: Project, folder: Path, root: Path = ROOT) -> None:
     """Make the branch, or bring one that has no work of its own up to date."""
     fresh = not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
-    if not fresh and 'head' in _changed(folder, root):
+    if not fresh and 'head' in _changed(project.tree, folder, root):
         raise Failure(f'{folder} has commits that are not in the series yet: run make refresh, '
                       'or give another OUT=')
     mails = branch.mails(project.tree, project.series)
@@ -69,7 +73,7 @@ def check_out(project: Project, folder: Path, root: Path = ROOT) -> None:
 
 def check_in(tree: Tree, folder: Path, root: Path = ROOT) -> list[Path]:
     """Write the branch back, and return the files that this changed."""
-    changed = _changed(folder, root)
+    changed = _changed(tree, folder, root)
     if 'sources' in changed:
         raise Failure(f'the series changed after make edit, and {folder} would undo that. Run '
                       'make edit' + ' with another OUT=, and move your commits there'
@@ -104,6 +108,7 @@ def edit(options: Options) -> int:
     check_out(project, folder)
     print(f'The series is the branch {NAME} in {folder}, on top of the tag {commits.BASE}.\n'
           'Commit your changes there, and then run make refresh'
+          + f' LINUX={options.linux}' * (options.linux != lines.NEWEST)
           + (f' OUT={folder}' if options.out else ''))
     return 0
 
@@ -113,8 +118,8 @@ def refresh(options: Options) -> int:
     project, folder = _select(options)
     paths = check_in(project.tree, folder)
     print('\n'.join(f'Changed {path}' for path in paths) or 'Nothing changed')
-    old = {patch.name for patch in project.series.patches}
-    for patch in series.load().patches:
+    old = {patch.name for patch in project.series.listed}
+    for patch in series.load().listed:
         if patch.name not in old:
             print(f'If {patch.name} is a fix, say so in patches/series and name its proofs')
     return 0

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from .. import explorer, ui
 from ..explorer import Batch, Finding
+from ..lines import NEWEST
 from ..options import Options
 from ..process import parallel
 from ..project import Project
@@ -26,6 +27,7 @@ def select(options: Options) -> Project:
 
 def _replay(options: Options, seed: int) -> str:
     return shlex.join(['make', 'explore', f'SEEDS={seed}', *['KERNEL=stock'] * options.stock,
+                       *[f'LINUX={options.linux}'] * (options.linux != NEWEST),
                        f'CPU={options.machine.cpu}',
                        *[f'KDIR={options.kdir}'] * bool(options.kdir)])
 

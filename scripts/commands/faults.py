@@ -9,6 +9,7 @@ from pathlib import Path
 from .. import ROOT, build_kernel, ktap, suites, ui
 from ..ktap import Result
 from ..machine import Machine
+from ..lines import NEWEST
 from ..options import Options
 from ..process import parallel
 from ..project import Project
@@ -34,6 +35,8 @@ class Fault:
 
 
 def _select(options: Options) -> list[Fault]:
+    if not options.kdir and options.linux != NEWEST:
+        raise Failure(f'the faults are patches against Linux {NEWEST}: drop LINUX')
     every = [Fault.read(path) for path in sorted((ROOT / 'patches/faults').glob('*.patch'))
              if not options.topic or path.name.startswith(f'{options.topic}-')]
 

@@ -37,8 +37,9 @@ def _warnings(project: Project, done: Sequence[Step], tested: Overlay | None) ->
     sources = [path for path in files if path.endswith(('.c', '.h'))]
     if tested and isinstance(done[-1], Patch) and all(tested.get(p) == files[p] for p in sources):
         files = tested
-    found = build_kernel.kernel(project.tree, files, f'commit {done[-1].name}').warnings
-    return found + build_kernel.selftest_warnings(build_kernel.selftests(project.tree, tests))
+    found = project.build(files, f'commit {done[-1].name}').warnings
+    return found + build_kernel.selftest_warnings(
+        build_kernel.selftests(project.tree, tests, project.machine.arch))
 
 
 def _visit(project: Project, steps: Sequence[Step], index: int, default: Machine) -> _Visit:
@@ -50,8 +51,9 @@ def _visit(project: Project, steps: Sequence[Step], index: int, default: Machine
         files = project.files([step for step in done if isinstance(step, Patch)])
         visit.failures += _warnings(project, done, files if fixes else None)
         if fixes:
-            target = project.target(build_kernel.kernel(
-                project.tree, files, f'commit {done[-1].name} with the final tests'))
+            target = project.target(
+                project.build(files, f'commit {done[-1].name} with the final tests'),
+                lacks=[patch for patch in project.series.patches if patch not in done])
         for fix in fixes:
             runs = suites.run_named(target, fix.machine(default), fix.proofs)
             visit.proofs[fix.name] = [result for run in runs for result in run.results]
@@ -65,7 +67,7 @@ def _visit(project: Project, steps: Sequence[Step], index: int, default: Machine
 
 def _alone(project: Project, topic: str, machine: Machine) -> tuple[int, list[str]]:
     """How many tests pass with only this topic applied, and the failures."""
-    part = Project(project.tree, project.series.only(topic))
+    part = Project(project.tree, project.series.only(topic), project.machine)
     try:
         target = part.target(part.kernel(stock=False))
     except Failure as error:
@@ -88,7 +90,7 @@ def prove(options: Options) -> int:
         found, verdicts = list(visit.failures), ['', '']
         if isinstance(step, Patch) and step.is_fix:
             proof = Proof.collect(step, before.proofs.get(step.name, []),
-                                  visit.proofs.get(step.name, []))
+                                  visit.proofs.get(step.name, []), project.claim(step))
             found, verdicts = found + proof.flaws('just before the fix'), proof.verdicts()
         rows.append([step.name, 'see below' if visit.failures else 'clean', *verdicts])
         failures += found

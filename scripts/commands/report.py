@@ -1,111 +1,91 @@
 # SPDX-License-Identifier: GPL-2.0
 """make: each fault on the stock kernel, and with the series."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from pathlib import Path
 
-from .. import build_qemu, evidence, junit, suites, ui
+from .. import evidence, junit, trial, ui
 from ..ktap import Result
-from ..machine import Machine
 from ..options import Options
-from ..process import parallel
 from ..project import Project, results_folder
 from ..proof import Proof
 from ..suites import Run
 from ..ui import Failure
 
 
-@dataclass(frozen=True)
-class _Job:
-    kernel: str
-    machine: Machine
-    layer: str
-    patterns: Sequence[str] = ()
-
-    def __str__(self) -> str:
-        return f'{self.kernel}-{self.machine}-{self.layer}'
-
-
-def _jobs(project: Project, target: suites.Target, default: Machine) -> list[_Job]:
-    """Everything on the chosen machine, and on others the tests of the fixes that need them."""
-    elsewhere: dict[Machine, list[str]] = {}
-    for fix in project.series.fixes:
-        if fix.machine(default) != default:
-            elsewhere.setdefault(fix.machine(default), []).extend(fix.proofs)
-    parts = [(machine, layer, patterns) for machine, proofs in elsewhere.items()
-             for layer, patterns in suites.split(proofs, target).items()]
-    parts = [(default, 'selftests', []), (default, 'kunit', []), *parts]
-    return [_Job(kernel, *part) for part in parts for kernel in ('stock', 'patched')]
-
-
-def _table(proofs: Sequence[Proof]) -> str:
+def _tables(project: Project, proofs: Sequence[Proof]) -> list[str]:
+    """The fixes that count here, and then the others."""
     rows = [['topic', 'fix', 'value', 'stock returned', 'right', 'stock', 'series']]
+    others = [['left out', 'because', 'its tests on stock']]
     for proof in proofs:
         fix = proof.fix
-        rows.append([fix.topic, fix.name.removeprefix(f'{fix.topic}-'), *proof.headline(),
-                     *proof.verdicts()])
-    return ui.table(rows)
+        if reason := project.omission(fix):
+            others.append([fix.name, reason, proof.verdicts()[0].lower()])
+        else:
+            rows.append([fix.topic, fix.name.removeprefix(f'{fix.topic}-'), *proof.headline(),
+                         *proof.verdicts()])
+    return [ui.table(rows), *['', ui.table(others)] * bool(others[1:])]
 
 
 def _as_run(proofs: Sequence[Proof]) -> Run:
     """The proofs as test cases, for JUnit."""
-    results = [Result('fixes', proof.fix.name, 'fail' if flaws else 'pass', flaws)
+    results = [Result('fixes', proof.fix.name,
+                      'fail' if flaws else 'pass' if proof.with_fix else 'skip', flaws,
+                      'none of its tests can run here')
                for proof in proofs for flaws in [proof.flaws('on stock')]]
     return Run('fixes', results, [], '', '')
 
 
-def report(options: Options) -> int:
-    """Build the stock and the patched kernel, test both, and print a row for each fix."""
-    if options.tests:
-        raise Failure('make runs every test of a fix; TESTS= is for make kunit and make selftests')
-    project = Project.select(options)
-    folder = results_folder(options)
-    for stale in ('report.txt', 'junit.xml'):
+def clear(folder: Path) -> None:
+    """A run that ends early must not leave the verdict of the last one."""
+    for stale in ('report.txt', 'junit.xml', evidence.SUMMARY):
         (folder / stale).unlink(missing_ok=True)
-    project.files(project.series.patches)       # a conflict should not wait for a build
 
-    # Side by side, because each has stretches that use one core.
-    builds: list[Callable[[], object]] = [build_qemu.qemu, lambda: project.kernel(stock=True)]
-    parallel(lambda build: build(), builds)
-    targets = {name: project.target(project.kernel(name == 'stock'))
-               for name in ('stock', 'patched')}
 
-    def run(job: _Job) -> Run:
-        with ui.progress(f'Running {job}'):
-            done = suites.run(job.layer, targets[job.kernel], job.machine, job.patterns,
-                              options.timeout)
-        done.save(folder, str(job))
-        return done
+def write(project: Project, folder: Path, timeout: float | None, resume: bool = False) -> int:
+    """Test both kernels, print the report and leave it in a folder. Returns the exit status."""
+    clear(folder)
+    try:
+        project.files(project.series.patches)       # a conflict should not wait for a build
+    except Failure as error:
+        raise Failure(str(error) + '\nmake diagnose tests a tree as it is.'
+                      * (not project.tree.pristine)) from error
+    done = trial.run(project, folder, timeout=timeout, resume=resume)
+    proofs = done.proofs()
 
-    jobs = _jobs(project, targets['patched'], options.machine)
-    runs = list(zip(jobs, parallel(run, jobs)))
-
-    def results(kernel: str, machine: Machine) -> list[Result]:
-        return [result for job, done in runs if (job.kernel, job.machine) == (kernel, machine)
-                for result in done.results]
-
-    proofs = [Proof.collect(fix, results('stock', machine), results('patched', machine))
-              for fix in project.series.fixes for machine in [fix.machine(options.machine)]]
     # On stock, failed tests are the point; only a run that broke counts against us.
-    judged = {str(job): done if job.kernel == 'patched' else
-              Run(done.layer, [], done.problems, '', '') for job, done in runs}
+    judged = {str(boot): run if boot.kernel == 'patched' else
+              Run(run.layer, [], run.problems, '', '') for boot, run in done.runs}
+    failures = [f'{name}: {failure}' for name, run in judged.items() for failure in run.failures()]
+    failures += [flaw for proof in proofs for flaw in proof.flaws('on stock')]
     judged['fixes'] = _as_run(proofs)
     junit.write(folder / 'junit.xml', judged, project.versions())
 
-    failures = [f'{name}: {failure}' for name, done in judged.items() if name != 'fixes'
-                for failure in done.failures()]
-    failures += [flaw for proof in proofs for flaw in proof.flaws('on stock')]
-    totals = [f'{job}: {done.totals()}' for job, done in runs]
-    setting = f'{project.versions()}; CPU {options.machine}'
+    setting = f'{project.versions()}; CPU {project.machine}'
     if not failures:
-        evidence.save(project, setting, sum(done.count('pass') for job, done in runs
-                                            if job.kernel == 'patched'), proofs)
-    text = '\n'.join([setting, '', _table(proofs), '', *totals])
+        evidence.save(project, setting, sum(run.count('pass') for boot, run in done.runs
+                                            if boot.kernel == 'patched'), proofs, folder)
+    text = '\n'.join([setting, '', *_tables(project, proofs), '',
+                      *(f'{boot}: {run.totals()}' for boot, run in done.runs)])
     (folder / 'report.txt').write_text('\n'.join([text, *(f'FAIL {x}' for x in failures), '']))
 
     for verdict in ('PASS', 'FAIL', 'NO PROOF'):
         text = text.replace(f'  {verdict} ', f'  {ui.paint(verdict, verdict == "PASS")} ')
     print(text)
     print(f'The report, the KTAP logs and junit.xml are in {folder}')
-    return ui.conclude(sum(done.count('pass') for done in judged.values()), failures,
-                       sum(done.count('skip') for done in judged.values()))
+    return ui.conclude(sum(run.count('pass') for run in judged.values()), failures,
+                       sum(run.count('skip') for run in judged.values()))
+
+
+def refuse_tests(options: Options, command: str) -> None:
+    """For the commands that give a verdict on each fix."""
+    if options.tests:
+        raise Failure(f'{command} runs every test of a fix; TESTS= is for make kunit and make '
+                      'selftests')
+
+
+def report(options: Options) -> int:
+    """Build the stock and the patched kernel, test both, and print a row for each fix."""
+    refuse_tests(options, 'make')
+    project = Project.select(options)
+    return write(project, results_folder(options), options.timeout)

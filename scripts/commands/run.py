@@ -6,7 +6,8 @@ import re
 import sys
 from pathlib import Path
 
-from .. import build_qemu, cache, guest, ui
+from .. import cache, emulator, guest, ui
+from ..arch import X86
 from ..initramfs import Contents
 from ..options import Options
 from ..project import Project, results_folder
@@ -44,11 +45,12 @@ def _save_files(outcome: guest.Outcome, folder: Path) -> None:
 
 
 def _boot(options: Options, command: str | None, perf: bool) -> guest.Outcome:
+    perf &= options.machine.arch == X86     # it is the host's
     contents = Contents(command, options.files, ['perf'] * perf, send_files=bool(options.out))
     contents.check()
     folder = results_folder(options) if options.out else None
     kernel = Project.select(options).kernel(options.stock, symbols=options.gdb)
-    binary = build_qemu.qemu()
+    binary = emulator.binary(options.machine)
     if options.gdb:
         ui.say(f"Waiting for: gdb {kernel.folder}/vmlinux -ex 'target remote {GDB_ADDRESS}'")
     if command is None:
@@ -85,7 +87,7 @@ def shell(options: Options) -> int:
     return 0
 
 
-def qemu(_: Options) -> int:
+def qemu(options: Options) -> int:
     """Build QEMU with the virtual PMU, and print its path."""
-    print(build_qemu.qemu())
+    print(emulator.binary(options.machine))
     return 0

@@ -7,10 +7,9 @@ import subprocess
 import sys
 
 from .. import ROOT, cache
-from ..options import Options
+from ..options import VARIABLES, Options
 
-_OURS = ('LINUX', 'KDIR', 'KERNEL', 'CPU', 'MODE', 'TOPIC', 'TESTS', 'FAULTS', 'OUT', 'CMD',
-         'FILES', 'TIMEOUT', 'GDB', 'V', 'SEEDS', 'MAKEFLAGS', 'MAKELEVEL', 'MFLAGS')
+_OURS = (*VARIABLES, 'MAKEFLAGS', 'MAKELEVEL', 'MFLAGS')
 
 
 def test(_: Options) -> int:

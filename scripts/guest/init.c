@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The guest's init. It runs /command and tells the host what happens, in frames
- * on the second serial port: a type byte, a 16-bit length and the data.
+ * on a port of its own: a type byte, a 16-bit length and the data.
  * scripts/guest.py reads them. Without /command, it runs a shell on the console.
  */
 #include <errno.h>
@@ -23,6 +23,16 @@
 #include <unistd.h>
 
 #define WORK	"/root"
+
+#ifdef __aarch64__
+#define CONSOLE	"/dev/ttyAMA0"
+#define PORT	"/dev/hvc0"
+#define PMU	"armv8_pmuv3"
+#else
+#define CONSOLE	"/dev/ttyS0"
+#define PORT	"/dev/ttyS1"
+#define PMU	"cpu"
+#endif
 
 enum frame {
 	FRAME_MACHINE	= 'M',	/* "<CPUs> <1 if there is a PMU>" */
@@ -109,14 +119,14 @@ static void set_up(void)
 	setenv("PATH", "/bin:" WORK, 1);
 	setenv("LD_LIBRARY_PATH", "/lib", 1);
 
-	port = must(open("/dev/ttyS1", O_WRONLY | O_NOCTTY | O_CLOEXEC), "/dev/ttyS1");
+	port = must(open(PORT, O_WRONLY | O_NOCTTY | O_CLOEXEC), PORT);
 	must(tcgetattr(port, &raw), "tcgetattr");
 	cfmakeraw(&raw);
 	cfsetspeed(&raw, B115200);
 	must(tcsetattr(port, TCSANOW, &raw), "tcsetattr");
 
 	snprintf(text, sizeof(text), "%ld %d", sysconf(_SC_NPROCESSORS_ONLN),
-		 !access("/sys/bus/event_source/devices/cpu", F_OK));
+		 !access("/sys/bus/event_source/devices/" PMU, F_OK));
 	send_text(FRAME_MACHINE, text);
 }
 
@@ -143,7 +153,7 @@ static void exec_shell(int out, int err)
 {
 	must(setsid(), "setsid");
 	if (access("/command", F_OK)) {
-		int tty = must(open("/dev/ttyS0", O_RDWR | O_CLOEXEC), "/dev/ttyS0");
+		int tty = must(open(CONSOLE, O_RDWR | O_CLOEXEC), CONSOLE);
 
 		for (int fd = 0; fd < 3; fd++)
 			dup2(tty, fd);

@@ -1,0 +1,36 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The QEMU for a machine: ours for the virtual PMU, and otherwise the system's, as it is."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+from . import build_qemu, sources
+from .machine import Machine
+from .process import output
+from .ui import Failure
+
+KVM = Path('/dev/kvm')
+
+
+def binary(machine: Machine) -> Path:
+    """The program, which may have to be built."""
+    if machine.is_ours:
+        return build_qemu.qemu()
+    if machine.kvm and not os.access(KVM, os.R_OK | os.W_OK):
+        raise Failure(f'ACCEL=kvm needs {KVM}, which '
+                      + ('you may not use' if KVM.exists() else 'this machine lacks'))
+    name = 'qemu-system-x86_64' if machine.kvm else 'qemu-system-aarch64'
+    if not (path := shutil.which(name)):
+        raise Failure(f'{name} is not on PATH')
+    return Path(path)
+
+
+def describe(machine: Machine) -> str:
+    """Its version, and whose PMU the guest sees."""
+    if machine.is_ours:
+        return f'QEMU {sources.qemu().version} with an emulated PMU, not silicon'
+    found = re.search(r'version (\S+)', output([binary(machine), '--version']))
+    return f'QEMU {found[1] if found else "of unknown version"} with ' \
+        + ("KVM and the host's PMU" if machine.kvm else 'its own emulated PMU, not silicon')

@@ -1,0 +1,82 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The subject and the text of a cover letter."""
+
+import email
+import re
+import textwrap
+
+from . import evidence
+from .evidence import Evidence
+from .project import Project
+from .series import Patch, Series, Topic
+
+_INTRODUCTION = """\
+perf_event reports wrong counts, times and states in ordinary use. This series
+corrects them in these areas, on top of Linux {version}:"""
+
+_METHOD = """\
+The tests of each area follow its fixes. They are written for QEMU with an
+emulated Intel PMU, and have not run on silicon."""
+
+_AUTHORSHIP = """\
+The patches were written by an LLM and carry no Signed-off-by, which is for the
+person who submits them to add."""
+
+
+def _fill(text: str, first: str = '', rest: str = '') -> str:
+    return textwrap.fill(text, 72, initial_indent=first, subsequent_indent=rest,
+                         break_on_hyphens=False)
+
+
+def _subject(patch: Patch) -> str:
+    text = email.message_from_string(patch.message.read_text())['Subject']
+    return ' '.join(text.split()).removeprefix('[PATCH] ')
+
+
+def symptom(series: Series, fix: Patch) -> str:
+    """The second cell of the fix's row in its topic's page, as plain text."""
+    page = series.root / f'docs/fixes/{fix.topic}.md'
+    row = re.search(rf'^\| `?{re.escape(fix.name)}`?[^|]*\| ([^|]+) \|',
+                    page.read_text() if page.exists() else '', re.M)
+    return re.sub(r'`|\[([^]]*)\]\([^)]*\)', r'\1', row[1]) + '.' if row else ''
+
+
+def _item(project: Project, fix: Patch, found: Evidence | None) -> str:
+    # The pages describe the newest form of a fix, which another message need not share.
+    same = fix.message == project.series.original(fix)
+    details = [symptom(project.series, fix) * same, found.fixes.get(fix.name, '') if found else '']
+    return '\n'.join([_fill(_subject(fix), ' - ', '   '),
+                      *(_fill(text, '   ', '   ') for text in details if text)])
+
+
+def _results(project: Project, found: Evidence | None) -> str:
+    if not found:
+        return 'The fixes and their symptoms:'
+    whole = found.series != evidence.fingerprint(project.series)
+    return (f'With {"the fixes of all areas" if whole else "the series"}, {found.passed} tests '
+            f'pass and none fails ({found.setting}). The symptom of each fault, and the first '
+            'wrong value that its tests show:')
+
+
+def topics(project: Project) -> list[Topic]:
+    """Those that have fixes of their own."""
+    return [topic for topic in project.series.topics
+            if any(patch.is_fix for patch in topic.patches)]
+
+
+def subject(project: Project) -> str:
+    """Without the numbers that git puts before it."""
+    first, *others = topics(project) or project.series.topics
+    return f'perf: {"Fix counts, times and states" if others else first.title}'
+
+
+def text(project: Project) -> str:
+    """With results, if `make` has passed with exactly these patches and tests."""
+    found = evidence.load(project)
+    areas = [f' - {topic.title}: {count} {"fix" if count == 1 else "fixes"}'
+             for topic in topics(project)
+             for count in [sum(patch.is_fix for patch in topic.patches)]]
+    return '\n\n'.join([_fill(_INTRODUCTION.format(version=project.tree.version)),
+                        '\n'.join(areas), _fill(_METHOD), _fill(_results(project, found)),
+                        *(_item(project, fix, found) for fix in project.series.fixes),
+                        _fill(_AUTHORSHIP)])

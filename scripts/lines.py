@@ -1,0 +1,39 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The kernel lines, and which copy of a file each of them takes."""
+
+import re
+from pathlib import Path
+
+# LINUX= -> the Debian suite that carries that line; the newest first
+LINES = {'7.3': 'trixie-backports', '6.12': 'trixie-security', '6.1': 'bookworm-security'}
+NEWEST = next(iter(LINES))
+
+
+def _number(version: str) -> list[int]:
+    return [int(part) for part in re.findall(r'\d+', version)[:2]]
+
+
+def of(version: str) -> str:
+    """The line whose series suits a version: its own, or else the next after it."""
+    return next((line for line in reversed(LINES) if _number(line) >= _number(version)), NEWEST)
+
+
+def is_old(version: str) -> bool:
+    """Whether a version comes before the newest line."""
+    return _number(version) < _number(NEWEST)
+
+
+def place(folder: Path, name: str, line: str) -> Path:
+    """Where a line keeps its own copy of a file."""
+    return folder / name if line == NEWEST else folder / line / name
+
+
+def newer(line: str) -> list[str]:
+    """The lines after this one, the nearest first."""
+    return list(LINES)[:list(LINES).index(line)][::-1]
+
+
+def copies(folder: Path, name: str, line: str) -> list[Path]:
+    """The copies of a file that a line sees. It takes the first: its own, or a newer line's."""
+    places = (place(folder, name, each) for each in (line, *newer(line)))
+    return [path for path in places if path.is_file()]
