@@ -63,6 +63,15 @@ static inline struct perf_event_attr fake_pmu_attr(struct fake_pmu *fake, u64 co
 	return perf_kunit_attr(fake->pmu.type, config);
 }
 
+/* perf_kunit_block_swap(), also where hardware events have a context of their own. */
+static inline void fake_pmu_block_swap(struct kunit *test, struct fake_pmu *fake)
+{
+	struct perf_event_attr attr = fake_pmu_attr(fake, 0);
+
+	attr.disabled = 1;
+	perf_kunit_open_self(test, &attr, NULL);
+}
+
 /* Let @n events of @config occur, with their overflows: here, on @cpu, or in @child. */
 void fake_pmu_fire(struct fake_pmu *fake, u64 config, u64 n);
 void fake_pmu_fire_on(struct fake_pmu *fake, int cpu, u64 config, u64 n);

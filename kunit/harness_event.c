@@ -150,6 +150,9 @@ static struct perf_event *open_event(struct kunit *test, const struct perf_event
 	}
 	leave_user();
 
+	/* A refused event may have got as far as having a file. */
+	if (fd < 0)
+		flush_delayed_fput();
 	if (leader)
 		close_fd(group_fd);
 	return fd < 0 ? ERR_PTR(fd) : handle->file->private_data;

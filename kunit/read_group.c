@@ -39,8 +39,10 @@ static struct group *open_group(struct kunit *test, pid_t pid, int cpu, int remo
 /* The caller's group, which stays in the caller. */
 static struct group *open_own_group(struct kunit *test, int removed)
 {
-	perf_kunit_block_swap(test);
-	return open_group(test, 0, -1, removed);
+	struct group *group = open_group(test, 0, -1, removed);
+
+	fake_pmu_block_swap(test, group->fake);
+	return group;
 }
 
 /* A different number for each member: @n, 10 * @n and 100 * @n. */
@@ -276,6 +278,24 @@ static void outlives_its_cpu(struct kunit *test)
 			  perf_kunit_read(test, group->member[0]).nr, MEMBERS - 1);
 }
 
+/* No IPI reaches an offline CPU, so a close must do without one for cgroup events too. */
+static void cgroup_member_is_closed_with_its_cpu_offline(struct kunit *test)
+{
+	struct perf_kunit_cgroup *cgroup = perf_kunit_cgroup_create(test, NULL);
+	struct perf_event_attr attr = perf_kunit_sw_attr(PERF_COUNT_SW_DUMMY);
+	struct perf_event *leader, *sibling;
+
+	attr.read_format |= PERF_FORMAT_GROUP;
+	leader = perf_kunit_open_cgroup(test, &attr, cgroup, 1, NULL);
+	sibling = perf_kunit_open_cgroup(test, &attr, cgroup, 1, leader);
+	if (remove_cpu(1))
+		kunit_skip(test, "cannot take CPU 1 offline");
+	perf_kunit_defer(test, bring_cpu_back, NULL);
+
+	perf_kunit_close(test, sibling);
+	PERF_EXPECT_VALUE(test, "siblings after a close", leader->nr_siblings, 0);
+}
+
 static struct kunit_case perf_read_group_cases[] = {
 	KUNIT_CASE(sums_live_and_exited_children),
 	KUNIT_CASE(size_follows_the_format_of_the_event),
@@ -289,6 +309,7 @@ static struct kunit_case perf_read_group_cases[] = {
 	KUNIT_CASE(removable_leader_is_read_in_one_transaction),
 	KUNIT_CASE(outlives_its_removal_on_exec),
 	KUNIT_CASE(outlives_its_cpu),
+	KUNIT_CASE(cgroup_member_is_closed_with_its_cpu_offline),
 	{}
 };
 

@@ -115,7 +115,7 @@ static void record_does_not_read_a_stopped_leader(struct kunit *test)
 	struct perf_event_attr attr = fake_pmu_attr(fake, 0);
 	struct perf_event *leader, *sibling;
 
-	perf_kunit_block_swap(test);
+	fake_pmu_block_swap(test, fake);
 	attr.inherit = 1;
 	leader = perf_kunit_open(test, &attr, 0, 0, NULL);
 	attr.inherit_stat = 1;

@@ -113,7 +113,7 @@ static void new_period_reaches_children(struct kunit *test)
 	struct perf_event *event;
 
 	attr.inherit = 1;
-	perf_kunit_block_swap(test);
+	fake_pmu_block_swap(test, fake);
 	event = open_sampler(test, attr, 1000, PERF_SAMPLE_PERIOD);
 	early = perf_kunit_fork(test);
 	perf_kunit_set_period(test, event, 10);

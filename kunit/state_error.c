@@ -203,7 +203,7 @@ static struct group inherited_group(struct kunit *test)
 	struct perf_event_attr attr = pinned_attr(fake);
 
 	perf_kunit_require_cpus(test, 2);
-	perf_kunit_block_swap(test);
+	fake_pmu_block_swap(test, fake);
 	attr.inherit = 1;
 	return open_group(test, fake, attr, 0, -1);
 }

@@ -23,12 +23,23 @@ static struct fake_pmu *create_pmu(struct kunit *test, int counters)
  * An event that always runs. A task's clock stands still while it is off the
  * CPU, so all events opened and read meanwhile are enabled for the same time.
  */
-static struct perf_event *open_stopwatch(struct kunit *test, pid_t pid, bool inherit)
+static struct perf_event *open_stopwatch(struct kunit *test, pid_t pid)
 {
 	struct perf_event_attr attr = perf_kunit_sw_attr(PERF_COUNT_SW_DUMMY);
 
-	attr.inherit = inherit;
 	return perf_kunit_open(test, &attr, pid, -1, NULL);
+}
+
+/* A stopwatch with the clock of @fake's events, also where they have a context of their own. */
+static struct perf_event *open_pmu_stopwatch(struct kunit *test, pid_t pid, struct fake_pmu *fake)
+{
+	struct perf_event *stopwatch = open_stopwatch(test, pid);
+	struct perf_event_attr attr = fake_pmu_attr(fake, EVENT);
+
+	attr.disabled = 1;
+	if (!PERF_HAS_PMU_CONTEXTS)
+		perf_kunit_open(test, &attr, pid, -1, stopwatch);
+	return stopwatch;
 }
 
 static u64 enabled_of(struct kunit *test, struct perf_event *event)
@@ -48,11 +59,12 @@ static void raise_child(struct kunit *test, long unused)
 static void exit_hands_over_waiting_time(struct kunit *test)
 {
 	struct perf_kunit_child *parent = perf_kunit_fork(test);
-	struct perf_event_attr attr = fake_pmu_attr(create_pmu(test, 1), EVENT);
+	struct fake_pmu *fake = create_pmu(test, 1);
+	struct perf_event_attr attr = fake_pmu_attr(fake, EVENT);
 	struct perf_event *running, *waiting;
 
 	/* Not inherited, so that the contexts aren't swapped. */
-	open_stopwatch(test, parent->pid, false);
+	open_pmu_stopwatch(test, parent->pid, fake);
 	attr.inherit = 1;
 	running = perf_kunit_open(test, &attr, parent->pid, -1, NULL);
 	waiting = perf_kunit_open(test, &attr, parent->pid, -1, NULL);
@@ -79,7 +91,7 @@ static void exec_hands_over_the_count(struct kunit *test)
 	struct perf_kunit_record record;
 	struct perf_event *event;
 
-	perf_kunit_block_swap(test);
+	fake_pmu_block_swap(test, fake);
 	attr.inherit = 1;
 	attr.inherit_stat = 1;
 	attr.remove_on_exec = 1;
@@ -111,7 +123,7 @@ static void sample_has_the_threads_own_times(struct kunit *test)
 	if (IS_ERR(event))
 		kunit_skip(test, "old kernel: no inherit with PERF_SAMPLE_READ");
 	perf_kunit_map(test, event, 1);
-	own = open_stopwatch(test, parent->pid, false);
+	own = open_stopwatch(test, parent->pid);
 
 	perf_kunit_child_call(parent, raise_child, 0);
 	before = enabled_of(test, own);
@@ -194,7 +206,7 @@ static void failed_group_only_waits(struct kunit *test)
 			attr = perf_kunit_sw_attr(failure->config);
 		members[i] = perf_kunit_open(test, &attr, child->pid, -1, i ? members[0] : NULL);
 	}
-	stopwatch = open_stopwatch(test, child->pid, false);
+	stopwatch = open_pmu_stopwatch(test, child->pid, fake);
 	fake->events_in_add = failure->events_in_add;
 	if (failure->failing < 0)
 		fake->fail_commit_add = true;
@@ -222,7 +234,7 @@ static void failed_software_member_stops_the_group(struct kunit *test)
 	members[1] = perf_kunit_open(test, &attr, child->pid, -1, members[0]);
 	attr = fake_pmu_attr(hardware, EVENT);
 	members[2] = perf_kunit_open(test, &attr, child->pid, -1, members[0]);
-	stopwatch = open_stopwatch(test, child->pid, false);
+	stopwatch = open_pmu_stopwatch(test, child->pid, hardware);
 
 	software->fail_add_event = members[1];
 	perf_kunit_child_call(child, perf_kunit_spin, WORK_NS);

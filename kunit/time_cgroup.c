@@ -98,6 +98,34 @@ static void event_of_another_pmu_leaves_the_clock_running(struct kunit *test)
 	expect_enabled_since(test, event, start, true);
 }
 
+/* An event that joins a running clock, by its open or by an enable, starts from then. */
+static void event_of_another_pmu_gains_no_earlier_time(struct kunit *test)
+{
+	struct perf_event_attr attr = fake_pmu_attr(create_pmu(test), 0);
+
+	open_dummy(test, false);
+	for (int disabled = 0; disabled < 2; disabled++) {
+		struct perf_event *event = NULL;
+		struct timed_reading end;
+		u64 start;
+
+		attr.disabled = disabled;
+		if (disabled)
+			event = perf_kunit_open_cgroup(test, &attr, test->priv, 0, NULL);
+		perf_kunit_spin(test, WORK_NS);
+
+		start = perf_kunit_now();
+		if (disabled)
+			perf_kunit_enable(test, event);
+		else
+			event = perf_kunit_open_cgroup(test, &attr, test->priv, 0, NULL);
+		end = timed_read(test, event);
+
+		PERF_EXPECT_AT_MOST(test, "ns enabled", end.enabled, end.after - start);
+		perf_kunit_close(test, event);
+	}
+}
+
 /* A cgroup that left the CPU while no event was enabled has a stopped clock. */
 static void last_disable_stops_the_clock(struct kunit *test)
 {
@@ -113,6 +141,19 @@ static void last_disable_stops_the_clock(struct kunit *test)
 
 	PERF_EXPECT_VALUE(test, "ns enabled outside the cgroup",
 			  perf_kunit_read(test, event).enabled - before, 0);
+}
+
+/* A rotation takes only the flexible events out, and doesn't stop the clock. */
+static void rotation_leaves_the_clock_running(struct kunit *test)
+{
+	struct fake_pmu *fake = create_pmu(test);
+	struct perf_event_attr attr = fake_pmu_attr(fake, 0);
+	struct perf_event *first = perf_kunit_open_cgroup(test, &attr, test->priv, 0, NULL);
+
+	perf_kunit_open_cgroup(test, &attr, test->priv, 0, NULL);
+	fake_pmu_rotate(fake);
+	fake_pmu_rotate(fake);
+	expect_enabled_since(test, first, timed_read(test, first), true);
 }
 
 /* Making way for a pinned task event doesn't stop the clock. */
@@ -227,7 +268,9 @@ static void local_read_skips_time_off_the_cpu(struct kunit *test)
 static struct kunit_case time_cgroup_cases[] = {
 	KUNIT_CASE(first_enable_starts_the_clock),
 	KUNIT_CASE(event_of_another_pmu_leaves_the_clock_running),
+	KUNIT_CASE(event_of_another_pmu_gains_no_earlier_time),
 	KUNIT_CASE(last_disable_stops_the_clock),
+	KUNIT_CASE(rotation_leaves_the_clock_running),
 	KUNIT_CASE(pinned_task_event_leaves_the_clock_running),
 	KUNIT_CASE(task_context_leaves_the_clock_alone),
 	KUNIT_CASE(waiting_event_is_current_from_another_cpu),

@@ -158,7 +158,7 @@ static void failed_transaction_of_a_child_is_an_error(struct kunit *test)
 
 	init_completion(&busy->fired);
 	busy->group = open_group(test, 0, 1);
-	perf_kunit_block_swap(test);
+	fake_pmu_block_swap(test, busy->group.fake);
 	child = perf_kunit_fork(test);
 	perf_kunit_child_call(child, perf_kunit_pin, 1);
 	perf_kunit_child_begin(child, fire_and_stay, (long)busy);

@@ -95,7 +95,8 @@ def _rewrite_topic(text: str, names: list[str], added: list[str], gone: list[str
     """One topic of patches/series with these patches, each with the lines that it had."""
     fresh = f'\tunaffected {" ".join(newer)} only older lines need it\n' * bool(newer)
     block = re.compile(r'(?:^#.*\n)*^[ \t]*(?:fix|patch)\s+(\S+).*\n'
-                       r'(?:^[ \t]*(?:proof|no-kunit|no-selftest|on|warns|unaffected|absent|#)\s.*\n)*',
+                       r'(?:^[ \t]*(?:(?:old-)?proof|no-kunit|no-selftest|on|warns|unaffected'
+                       r'|absent|#)\s.*\n)*',
                        re.M)
     blocks = {match[1]: match[0] for match in block.finditer(text)}
     if list(blocks) != names:

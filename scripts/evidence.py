@@ -28,7 +28,7 @@ class Evidence:
 
 def fingerprint(tested: Series) -> str:
     """A key for the patches and tests, whatever tree they go on."""
-    files = [item.path.read_bytes() for item in [*tested.patches, *tested.tests(tested.patches)]]
+    files = [path.read_bytes() for path in tested.paths]
     return cache.digest(files, [(fix.name, fix.proofs) for fix in tested.fixes])
 
 

@@ -18,7 +18,7 @@ class Claim(enum.Enum):
     EVERY_RUN = 'each that can run fails'       # on another architecture
     SOME = 'one fails'                          # on an older line, where a fault may be narrower
     NONE = 'each that can run passes'           # on a line that is not affected
-    ANY = 'anything'                            # nothing is known of the tree, or it lacks a feature
+    ANY = 'anything'                            # the tree is unknown, or lacks a feature
 
 
 @dataclass(frozen=True)

@@ -96,6 +96,12 @@ class Series:
         """The patches of all lines."""
         return [patch for topic in self.topics for patch in topic.listed]
 
+    @property
+    def paths(self) -> list[Path]:
+        """The files of the line's patches and tests."""
+        return [*(patch.path for patch in self.patches),
+                *(test.path for test in self.tests(self.patches))]
+
     def inherited(self, patch: Patch) -> Path | None:
         """If the line has its own copy of a patch, the one that it would take otherwise."""
         folder = self.root / 'patches/linux'
@@ -164,9 +170,11 @@ def _omit(patch: Patch, kind: str, words: list[str]) -> None:
     patch.omissions.update(dict.fromkeys(words[:count], Omission(kind, ' '.join(words[count:]))))
 
 
-def _describe_fix(fix: Patch, keyword: str, words: list[str]) -> None:
+def _describe_fix(fix: Patch, keyword: str, words: list[str], line: str) -> None:
     if keyword == 'proof':
         fix.proofs += words
+    elif keyword == 'old-proof':
+        fix.proofs += words * (line != NEWEST)
     elif keyword == 'warns':
         fix.warns += words
     elif keyword != 'on':
@@ -205,10 +213,11 @@ def _add_line(topics: list[Topic], words: list[str], root: Path, line: str) -> N
             if not topics[-1].listed:
                 raise ValueError(f'"{kind}" must follow a fix or a patch')
             _omit(topics[-1].listed[-1], kind, rest)
-        case ['proof' | 'no-kunit' | 'no-selftest' | 'on' | 'warns' as keyword, *rest] if rest:
+        case ['proof' | 'old-proof' | 'no-kunit' | 'no-selftest' | 'on' | 'warns' as keyword,
+              *rest] if rest:
             if not topics[-1].listed or not topics[-1].listed[-1].is_fix:
                 raise ValueError(f'"{keyword}" must follow a fix')
-            _describe_fix(topics[-1].listed[-1], keyword, rest)
+            _describe_fix(topics[-1].listed[-1], keyword, rest, line)
         case ['selftest', name]:
             path = _existing(root / 'selftests', name, line)
             topics[-1].tests.append(TestFile('selftests', name, path))
@@ -233,7 +242,7 @@ def _check_files(whole: Series) -> None:
         if not lines.copies(folder, patch.path.name, line):
             raise Failure(f'there is no file {lines.place(folder, patch.path.name, line)}, and '
                           f'patches/series does not say why {line} goes without {patch.name}')
-    used = {item.path for item in [*whole.patches, *whole.tests(whole.patches)]}
+    used = whole.paths
     for name in ('patches/linux', 'kunit', 'selftests'):
         for path in (whole.root / name / line).rglob('*'):
             if path.suffix in ('.patch', '.c', '.h') and path not in used:

@@ -50,7 +50,7 @@ def test_git_am_takes_the_series_and_each_topic(make, tmp_path, line):
 def test_the_touched_files_compile_on_an_older_line(line):
     project = Project(sources.linux(line), series.load(line=line))
     files = project.files(project.series.patches)
-    assert build_kernel.compile_only(project.tree, files, ('base',)) == []
+    assert build_kernel.compile_only(project.tree, files, ('base', 'tracing')) == []
 
 
 @pytest.mark.parametrize('cpu', ['skylake', 'icelake'])
