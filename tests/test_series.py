@@ -136,5 +136,6 @@ def test_every_patch_is_credited_and_documented(line):
     assert all(letter.symptom(whole, fix) for fix in whole.fixes)
     for patch in whole.patches:
         message = backport.mail(patch).partition('\n---\n')[0]
+        assert '\nFrom: perf-exact developers <perf-exact@example.invalid>\nDate: ' in message
         assert '\nAssisted-by: LLM' in message and 'Signed-off-by' not in message, patch.name
         assert patch.name in (ROOT / f'docs/fixes/{patch.topic}.md').read_text()
