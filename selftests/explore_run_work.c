@@ -40,7 +40,7 @@ static int server_fd;
 
 static __s64 read_clock(clockid_t clock)
 {
-	struct timespec ts;
+	struct timespec ts = {};
 
 	sys(SYS_clock_gettime, clock, &ts, 0);
 	return ts.tv_sec * SECOND + ts.tv_nsec;

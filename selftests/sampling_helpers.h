@@ -111,6 +111,9 @@ static inline void spin_until_throttles(struct leader *leader, u64 n)
 		if (now() > end)
 			die("only %llu of %llu throttles", leader->throttles, n);
 		spin(10 * USEC);
+		/* QEMU's Arm PMU notices the overflow of a user event at the next exception. */
+		if (!IS_X86)
+			getppid();
 	}
 }
 

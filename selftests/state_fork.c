@@ -43,6 +43,8 @@ TEST(rotation_goes_on)
 	int fds[2], counted = 0;
 	char interval[16];
 
+	if (!IS_X86)
+		skip_test("n/a: needs a task's watchpoint on a kernel address");
 	if (!try_read_file(MUX_INTERVAL, interval, sizeof(interval)))
 		die_or_skip("read", MUX_INTERVAL);
 	pin_to_cpu(0);

@@ -240,7 +240,7 @@ TEST(cpu_event_outlasts_last_cgroup_event)
 
 	child_call(&child, spin, 0);
 	if (!read_count(once))
-		skip_test("watchpoints don't see the kernel's accesses");
+		skip_test("%swatchpoints don't see the kernel's accesses", IS_X86 ? "" : "n/a: ");
 	EXPECT_VALUE("writes after the last cgroup event went off", writes_counted(fd), NR_FAULTS);
 }
 
