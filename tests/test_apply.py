@@ -95,7 +95,7 @@ def test_ctrl_c_half_way_changes_nothing(toy, tree, monkeypatch):
     before, run = tree(), our_git.run
 
     def interrupt_the_last_patch(folder, *arguments, **options):
-        if str(arguments[-1]).endswith('read-three.patch'):
+        if 'Widen line40' in options.get('stdin', ''):
             raise KeyboardInterrupt
         return run(folder, *arguments, **options)
 

@@ -58,7 +58,7 @@ def served(site, monkeypatch):
 
 def test_a_machine_without_apt_gets_the_newest_release_of_the_line(site, monkeypatch):
     monkeypatch.delenv(LINUX)
-    monkeypatch.setattr(apt, 'mirror', lambda: '')
+    monkeypatch.setattr(apt, 'mirror', lambda security: '')
     assert sources.linux('7.3').version == '7.3.10'
 
 
