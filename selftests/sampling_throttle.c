@@ -12,6 +12,12 @@ static void prepare(void)
 {
 	require_hrtimers();
 	stay_on_cpu();
+	/*
+	 * An emulator that runs its CPUs in turns may switch when a timer is set,
+	 * which is between a clock's start and the record that gives its time.
+	 */
+	if (sysconf(_SC_NPROCESSORS_ONLN) == 2)
+		set_cpu_online(1, false);
 	throttle_every_sample();
 }
 
