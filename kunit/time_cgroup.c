@@ -122,6 +122,7 @@ static void event_of_another_pmu_gains_no_earlier_time(struct kunit *test)
 		end = timed_read(test, event);
 
 		PERF_EXPECT_AT_MOST(test, "ns enabled", end.enabled, end.after - start);
+		PERF_EXPECT_VALUE(test, "ns running", end.running, end.enabled);
 		perf_kunit_close(test, event);
 	}
 }
