@@ -18,6 +18,7 @@
 #define PERF_HAS_PMU_REMOVAL		0
 #define PERF_HAS_PMU_SCOPE		0
 #define PERF_HAS_AUX_PAUSE		0
+#define PERF_HAS_PEBS_SIZE_CHECK	0
 
 /* The PMU's state on a CPU, with its multiplexing timer. */
 #define perf_release_cpu_state(p, cpu)		per_cpu_ptr((p)->pmu_cpu_context, cpu)

@@ -103,11 +103,13 @@ static void nameless_record_goes_to_neither_of_two(struct kunit *test)
 	expect_records(test, first, 0);
 }
 
+/* The hardware writes no such record as long as the driver drains before it changes the layout. */
 static void record_of_another_layout_is_stepped_over(struct kunit *test)
 {
 	struct perf_event *event;
 
 	require_format(test, 4, 4);
+	PERF_REQUIRE(test, PERF_HAS_PEBS_SIZE_CHECK);
 	event = open_sampler(test);
 	add_record(test, event, sizeof(struct pebs_meminfo));
 	add_record(test, event, 0);
