@@ -11,10 +11,17 @@ from scripts.commands.lint import LINTERS
 from scripts.lines import LINES, NEWEST
 from scripts.project import Project
 
+OLDER = [line for line in LINES if line != NEWEST]
+
 
 @pytest.mark.parametrize('linter', LINTERS)
 def test_lint(make, linter):
     make('lint', TESTS=linter)
+
+
+@pytest.mark.parametrize('line', OLDER)
+def test_checkpatch_takes_the_backports(make, line):
+    make('lint', LINUX=line, TESTS='checkpatch')
 
 
 @pytest.mark.parametrize('line', LINES)
@@ -46,7 +53,7 @@ def test_git_am_takes_the_series_and_each_topic(make, tmp_path, line):
         assert [path for path in files if (folder / path).read_bytes() != files[path]] == []
 
 
-@pytest.mark.parametrize('line', [line for line in LINES if line != NEWEST])
+@pytest.mark.parametrize('line', OLDER)
 def test_the_touched_files_compile_on_an_older_line(line):
     project = Project(sources.linux(line), series.load(line=line))
     files = project.files(project.series.patches)

@@ -6,7 +6,8 @@ import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from .. import ROOT, build_qemu, cache, ktap, sources, sparse, ui
+from .. import ROOT, build_qemu, cache, ktap, lines, sources, sparse, ui
+from ..lines import NEWEST
 from ..options import Options
 from ..process import Command, attempt, parallel
 from ..project import Project
@@ -18,8 +19,8 @@ def _complaints(command: Command, cwd: Path = ROOT) -> list[str]:
     done = attempt(command, cwd, {'PYTHONDONTWRITEBYTECODE': '1'})
     if not done.returncode:
         return []
-    lines = (done.stdout + done.stderr).splitlines()
-    return [line for line in lines if line and not re.match(r'total: |NOTE: ', line)] \
+    output = (done.stdout + done.stderr).splitlines()
+    return [line for line in output if line and not re.match(r'total: |NOTE: ', line)] \
         or [f'{command[0]} failed with status {done.returncode}']
 
 
@@ -29,11 +30,14 @@ def _each(command: Command, paths: Sequence[Path], cwd: Path) -> list[str]:
 
 def checkpatch(project: Project) -> list[str]:
     """The kernel's, on every commit of the series, the faults and the guest's programs."""
+    # Backports keep mainline's messages, and older releases have other rules for those.
+    tree = project.tree if lines.of(project.tree.version) == NEWEST else sources.linux(NEWEST)
+
     def check(paths: Sequence[Path], *ignored: str, kind: str = '--patch') -> list[str]:
         # The series lists its folder in MAINTAINERS once, and a tarball has no commits to look up.
         types = ','.join(['FILE_PATH_CHANGES', 'UNKNOWN_COMMIT_ID', *ignored])
         return _each(['scripts/checkpatch.pl', '--strict', '--no-signoff', '--terse',
-                      '--color=never', '--ignore', types, kind], paths, project.tree.path)
+                      '--color=never', '--ignore', types, kind], paths, tree.path)
 
     with tempfile.TemporaryDirectory(prefix='perf-exact.') as name:
         found = [line.removeprefix(f'{name}/') for line in check(export.write(project, Path(name)))]
