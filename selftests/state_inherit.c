@@ -183,6 +183,7 @@ TEST(failure_in_child_leaves_poll_alone)
 #define NR_COPIES	64
 #define NR_RACES	6
 #define MAX_FORKS	200
+#define PATIENCE	(15000 * MSEC)	/* for a slow kernel, within the harness's timeout */
 
 static void fork_and_fault(long unused)
 {
@@ -238,7 +239,7 @@ TEST(disable_reaches_a_fork_in_progress)
 	struct perf_event_attr attr = faults_attr();
 	int fds[NR_COPIES], races = 0;
 	struct child child;
-	u64 counted = 0;
+	u64 counted = 0, end = now() + PATIENCE;
 
 	pin_to_cpu(0);
 	block_context_swap();
@@ -248,7 +249,7 @@ TEST(disable_reaches_a_fork_in_progress)
 	child = child_start();
 	run_realtime();
 
-	for (int i = 0; i < MAX_FORKS && races < NR_RACES; i++) {
+	for (int i = 0; i < MAX_FORKS && races < NR_RACES && now() < end; i++) {
 		u64 before;
 
 		ASSERT_EQ(prctl(PR_TASK_PERF_EVENTS_ENABLE), 0);

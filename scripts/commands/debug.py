@@ -19,8 +19,9 @@ STRESS_SECONDS = 60
 CLOCK_BOUND = ('sampling_throttle', 'sampling_period.clock_samples_*',
                'sampling_refresh.limits_*.*_clock', 'perf_throttle.clock_keeps_its_period',
                'perf_period.clock_samples_*', 'explore',
-               # It must be done before the next tick ends the throttle.
+               # They must be done before the next tick ends the throttle.
                'perf_sampling_x86.throttle_turns_pebs_off',
+               'perf_sampling_x86.throttled_event_moves_to_another_counter',
                # On a slow guest the period stays at 1.
                'sampling_period.frequency_samples_*',
                # A tick re-arms the counter, and x86 makes 2 of a last event to go.

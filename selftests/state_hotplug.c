@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Events count on a CPU that is coming online.
+ */
+#include "state_helpers.h"
+
+#include <glob.h>
+
+static int first_fd;
+
+static void become_realtime(long unused)
+{
+	run_realtime();
+}
+
+/* As a monitor does that waits for a CPU to come back. */
+static void open_as_soon_as_possible(long cpu)
+{
+	struct perf_event_attr attr = sw_attr(PERF_COUNT_SW_PAGE_FAULTS);
+
+	while ((first_fd = try_open_event(&attr, -1, cpu, -1, 0)) < 0) {
+		if (errno != ENODEV)
+			die_or_skip("perf_event_open", "a CPU event");
+		sleep_for(50 * USEC);
+	}
+}
+
+static void check_first_event(long cpu)
+{
+	pin_to_cpu(cpu);
+	faults(NR_FAULTS);
+	EXPECT_AT_LEAST("faults on the new CPU", read_count(first_fd), NR_FAULTS);
+}
+
+TEST(first_event_of_a_starting_cpu_counts)
+{
+	struct perf_event_attr attr = sw_attr(PERF_COUNT_SW_PAGE_FAULTS);
+	struct child child;
+
+	/* The first event of a kind patches the kernel, which waits for hotplug to end. */
+	open_event(&attr, -1, 0, -1);
+
+	pin_to_cpu(1);
+	pin_to_cpu(0);
+	child = child_start();
+	/* It is to run whenever the task that starts the CPU lets anyone. */
+	child_call(&child, become_realtime, 0);
+	set_cpu_online(1, false);
+
+	child_begin(&child, open_as_soon_as_possible, 1);
+	set_cpu_online(1, true);
+	child_wait(&child);
+	child_call(&child, check_first_event, 1);
+}
+
+static pid_t find_thread(const char *name)
+{
+	char comm[32];
+	glob_t files;
+	pid_t pid = 0;
+
+	if (glob("/proc/[0-9]*/comm", 0, NULL, &files))
+		skip_test("/proc is not mounted");
+	for (size_t i = 0; i < files.gl_pathc && !pid; i++) {
+		if (try_read_file(files.gl_pathv[i], comm, sizeof(comm)) &&
+		    !strcmp(strtok(comm, "\n") ?: "", name))
+			pid = atoi(files.gl_pathv[i] + strlen("/proc/"));
+	}
+	globfree(&files);
+	if (!pid)
+		skip_test("there is no thread %s", name);
+	return pid;
+}
+
+/* The thread that takes a CPU through its start is the first to run there. */
+TEST(pinned_event_survives_the_start_of_its_cpu)
+{
+	struct perf_event_attr attr = sw_attr(PERF_COUNT_SW_CONTEXT_SWITCHES);
+	int fd;
+
+	pin_to_cpu(1);
+	pin_to_cpu(0);
+	set_cpu_online(1, false);
+	attr.pinned = 1;
+	fd = open_event(&attr, find_thread("cpuhp/1"), -1, -1);
+	set_cpu_online(1, true);
+
+	if (EXPECT_READABLE("bytes read after the start", fd))
+		EXPECT_AT_LEAST("running time", read_event(fd).running, 1);
+}
+
+TEST_HARNESS_MAIN
