@@ -15,7 +15,7 @@
 
 #define FORMAT_TIMES	(PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
 
-#if defined(__x86_64__) || defined(__i386__)
+#ifdef __x86_64__
 #define IS_X86		true
 #else
 #define IS_X86		false
