@@ -15,6 +15,8 @@
 
 /* Where formats 1 to 3 name the counters. */
 #define STATUS_WORD	18
+/* Where the first word of an adaptive record has its size. */
+#define SIZE_SHIFT	48
 
 static struct perf_event *open_sampler(struct kunit *test)
 {
@@ -52,7 +54,7 @@ static void add_record(struct kunit *test, struct perf_event *event, int extra)
 		if (x86_pmu.intel_cap.pebs_format < 4) {
 			((u64 *)record)[STATUS_WORD] = counters;
 		} else {
-			basic->format_size = size;
+			*(u64 *)record = (u64)size << SIZE_SHIFT;
 			basic->applicable_counters = counters;
 		}
 		cpuc->ds->pebs_index += size;
