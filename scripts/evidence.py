@@ -46,6 +46,8 @@ def _describe(proof: Proof) -> str:
 def save(project: Project, setting: str, passed: int, proofs: Sequence[Proof],
          folder: Path) -> None:
     """Keep the results of a run in which every fix was proved."""
+    # Where the feature is absent, a fix's tests may meet another fault.
+    proofs = [proof for proof in proofs if not proof.fix.is_absent(project.series.line)]
     found = Evidence(setting, passed,
                      {proof.fix.name: _describe(proof) for proof in proofs if proof.wrong},
                      [proof.fix.name for proof in proofs if proof.without

@@ -45,11 +45,10 @@ class Project:
 
     def claim(self, fix: Patch) -> Claim:
         """What the fix's tests must do on this tree without it."""
-        omission = fix.omissions.get(self.series.line)
-        if not self.tree.pristine or self.machine.kvm or (omission and omission.kind == 'absent') \
+        if not self.tree.pristine or self.machine.kvm or fix.is_absent(self.series.line) \
                 or (fix.x86_only and self.machine.arch != X86):
             return Claim.ANY
-        if omission:
+        if self.series.line in fix.omissions:
             return Claim.NONE
         if self.series.line != lines.NEWEST:
             return Claim.SOME

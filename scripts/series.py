@@ -42,6 +42,10 @@ class Patch:
     warns: list[str] = field(default_factory=list)      # functions, without the fix
     omissions: dict[str, Omission] = field(default_factory=dict)   # by line
 
+    def is_absent(self, line: str) -> bool:
+        """Whether a line lacks the feature that has the fault."""
+        return line in self.omissions and self.omissions[line].kind == 'absent'
+
     def machine(self, default: Machine) -> Machine:
         """The machine on which the fault shows."""
         if not default.is_ours:

@@ -2,12 +2,15 @@
 """Older kernel lines share each patch and test, and keep only what must differ."""
 
 import dataclasses
+import json
 
 import pytest
 
-from scripts import backport, lines, series
+from scripts import backport, evidence, lines, series
 from scripts.commands import export
 from scripts.commands.edit import check_in, check_out
+from scripts.ktap import Result
+from scripts.proof import Proof
 from scripts.ui import Failure
 from toy import CORE, SERIES, git, replace, write
 
@@ -73,6 +76,19 @@ def test_a_line_goes_without_a_fix_and_the_test_that_needs_it(toy):
     assert [patch.name for patch in whole.patches] == ['time-one', 'read-three']
     assert 'helper.c' not in [test.name for test in whole.tests(whole.patches)]
     assert whole.listed[1].omissions['6.1'] == series.Omission('absent', 'such thing')
+
+
+@pytest.mark.parametrize('status', ['pass', 'fail'])
+def test_the_summary_claims_nothing_of_an_absent_feature(toy, tmp_path, monkeypatch, status):
+    monkeypatch.setenv('PERF_EXACT_CACHE', str(tmp_path / 'cache'))
+    replace(toy.root / 'patches/series', '\ton CPU', '\tabsent 6.12 6.1 such thing\n\ton CPU')
+    become(toy, '6.12')
+    project = toy.project()
+    result = Result('selftests', 'clock.any', status, ['# value: ns: got 1, right 3 WRONG'])
+    evidence.save(project, 'Linux 6.12.1', 2,
+                  [Proof(fix, [result], []) for fix in project.series.listed], tmp_path)
+    found = json.loads((tmp_path / evidence.SUMMARY).read_text())
+    assert [*found['fixes'], *found['right']] == ['time-one', 'read-three']
 
 
 def test_a_fix_for_older_lines_needs_a_word_on_the_newer(toy):
