@@ -167,11 +167,17 @@ def _patch(name: str, topic: str, is_fix: bool, root: Path, line: str) -> Patch:
     return Patch(name, seen[0], topic, is_fix, next(filter(is_mail, seen)))
 
 
-def _omit(patch: Patch, kind: str, words: list[str]) -> None:
+def _after_lines(words: list[str]) -> tuple[list[str], list[str]]:
+    """The kernel lines that come first, and the other words."""
     count = next((n for n, word in enumerate(words) if word not in LINES), len(words))
-    if not 0 < count < len(words):
+    return words[:count], words[count:]
+
+
+def _omit(patch: Patch, kind: str, words: list[str]) -> None:
+    where, reason = _after_lines(words)
+    if not where or not reason:
         raise ValueError(f'"{kind}" takes some of {", ".join(LINES)}, and then a reason')
-    patch.omissions.update(dict.fromkeys(words[:count], Omission(kind, ' '.join(words[count:]))))
+    patch.omissions.update(dict.fromkeys(where, Omission(kind, ' '.join(reason))))
 
 
 def _describe_fix(fix: Patch, keyword: str, words: list[str], line: str) -> None:
@@ -205,10 +211,11 @@ def _add_line(topics: list[Topic], words: list[str], root: Path, line: str) -> N
             topics.append(Topic(name, ' '.join(title)))
         case _ if not topics:
             raise ValueError('the first line must be "topic NAME TITLE"')
-        case ['needs', *names]:
+        case ['needs', *rest]:
+            where, names = _after_lines(rest)
             if unknown := [name for name in names if name not in (*known, '*')]:
                 raise ValueError(f'{unknown[0]} is not an earlier patch')
-            topics[-1].needs += names
+            topics[-1].needs += names * (not where or line in where)
         case ['fix' | 'patch' as kind, name]:
             if name in known:
                 raise ValueError(f'{name} is listed twice')

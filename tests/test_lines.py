@@ -91,6 +91,13 @@ def test_the_summary_claims_nothing_of_an_absent_feature(toy, tmp_path, monkeypa
     assert [*found['fixes'], *found['right']] == ['time-one', 'read-three']
 
 
+@pytest.mark.parametrize('line, needed', [('7.3', False), ('6.12', False), ('6.1', True)])
+def test_a_topic_can_need_a_patch_on_one_line(toy, line, needed):
+    replace(toy.root / 'patches/series', 'fix read-three', 'needs 6.1 time-two\nfix read-three')
+    names = [patch.name for patch in series.load(toy.root, line).only('read').patches]
+    assert names == ['time-one', *['time-two'] * needed, 'read-three']
+
+
 def test_a_fix_for_older_lines_needs_a_word_on_the_newer(toy):
     (toy.root / OWN).parent.mkdir()
     (toy.root / 'patches/linux/read-three.patch').rename(toy.root / OWN)
