@@ -9,6 +9,7 @@
 
 long perf_core_open(struct perf_event_attr __user *attr, pid_t pid, int cpu,
 		    int group_fd, unsigned long flags);
+void perf_core_put_event(struct perf_event *event);
 
 /* The event must have a ring, and nothing may unmap it meanwhile. */
 struct perf_event_mmap_page *perf_core_user_page(struct perf_event *event);

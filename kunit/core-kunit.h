@@ -11,6 +11,11 @@ long perf_core_open(struct perf_event_attr __user *attr, pid_t pid, int cpu,
 	return __do_sys_perf_event_open(attr, pid, cpu, group_fd, flags);
 }
 
+void perf_core_put_event(struct perf_event *event)
+{
+	put_event(event);
+}
+
 struct perf_event_mmap_page *perf_core_user_page(struct perf_event *event)
 {
 	return rcu_dereference_raw(event->rb)->user_page;

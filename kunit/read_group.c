@@ -4,6 +4,7 @@
  */
 #include <linux/cpu.h>
 
+#include "core-hooks.h"
 #include "fake_pmu.h"
 
 #define MEMBERS	3
@@ -278,6 +279,27 @@ static void outlives_its_cpu(struct kunit *test)
 			  perf_kunit_read(test, group->member[0]).nr, MEMBERS - 1);
 }
 
+static void sibling_added_after_hotplug_outlives_its_leader(struct kunit *test)
+{
+	struct perf_event_attr attr = perf_kunit_sw_attr(PERF_COUNT_SW_DUMMY);
+	struct perf_event *leader, *sibling;
+
+	perf_kunit_require_cpus(test, 2);
+	leader = perf_kunit_open(test, &attr, -1, 1, NULL);
+	if (remove_cpu(1))
+		kunit_skip(test, "cannot take CPU 1 offline");
+	PERF_ASSERT(test, !add_cpu(1));
+	sibling = perf_kunit_open(test, &attr, -1, 1, leader);
+
+	/* Keep the leader's memory, in case the sibling still points to it. */
+	atomic_long_inc(&leader->refcount);
+	perf_kunit_close(test, leader);
+	PERF_EXPECT_VALUE(test, "pointers to the closed leader",
+			  sibling->group_leader == leader, 0);
+	perf_kunit_close(test, sibling);
+	perf_core_put_event(leader);
+}
+
 /* No IPI reaches an offline CPU, so a close must do without one for cgroup events too. */
 static void cgroup_member_is_closed_with_its_cpu_offline(struct kunit *test)
 {
@@ -309,6 +331,7 @@ static struct kunit_case perf_read_group_cases[] = {
 	KUNIT_CASE(removable_leader_is_read_in_one_transaction),
 	KUNIT_CASE(outlives_its_removal_on_exec),
 	KUNIT_CASE(outlives_its_cpu),
+	KUNIT_CASE(sibling_added_after_hotplug_outlives_its_leader),
 	KUNIT_CASE(cgroup_member_is_closed_with_its_cpu_offline),
 	{}
 };

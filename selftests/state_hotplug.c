@@ -13,10 +13,13 @@ static void become_realtime(long unused)
 	run_realtime();
 }
 
-/* As a monitor does that waits for a CPU to come back. */
+/*
+ * As a monitor does that waits for a CPU to come back. Software events other than
+ * the clocks have a static key, and so may wait for hotplug to end.
+ */
 static void open_as_soon_as_possible(long cpu)
 {
-	struct perf_event_attr attr = sw_attr(PERF_COUNT_SW_PAGE_FAULTS);
+	struct perf_event_attr attr = sw_attr(PERF_COUNT_SW_CPU_CLOCK);
 
 	while ((first_fd = try_open_event(&attr, -1, cpu, -1, 0)) < 0) {
 		if (errno != ENODEV)
@@ -28,17 +31,13 @@ static void open_as_soon_as_possible(long cpu)
 static void check_first_event(long cpu)
 {
 	pin_to_cpu(cpu);
-	faults(NR_FAULTS);
-	EXPECT_AT_LEAST("faults on the new CPU", read_count(first_fd), NR_FAULTS);
+	spin(2 * MSEC);
+	EXPECT_AT_LEAST("ns on the new CPU's clock", read_count(first_fd), MSEC);
 }
 
 TEST(first_event_of_a_starting_cpu_counts)
 {
-	struct perf_event_attr attr = sw_attr(PERF_COUNT_SW_PAGE_FAULTS);
 	struct child child;
-
-	/* The first event of a kind patches the kernel, which waits for hotplug to end. */
-	open_event(&attr, -1, 0, -1);
 
 	pin_to_cpu(1);
 	pin_to_cpu(0);
