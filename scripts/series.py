@@ -202,6 +202,11 @@ def _describe_fix(fix: Patch, keyword: str, words: list[str], line: str) -> None
                     raise ValueError(f'{word} is not a known CPU=, MODE= or ARCH=')
 
 
+def _check_needs(words: list[str], patches: Collection[str]) -> None:
+    if unknown := [name for name in _after_lines(words)[1] if name not in (*patches, '*')]:
+        raise ValueError(f'{unknown[0]} is not a patch of the series')
+
+
 def _add_line(topics: list[Topic], words: list[str], root: Path, line: str) -> None:
     known = [patch.name for patch in Series(topics).listed]
     match words:
@@ -213,8 +218,6 @@ def _add_line(topics: list[Topic], words: list[str], root: Path, line: str) -> N
             raise ValueError('the first line must be "topic NAME TITLE"')
         case ['needs', *rest]:
             where, names = _after_lines(rest)
-            if unknown := [name for name in names if name not in (*known, '*')]:
-                raise ValueError(f'{unknown[0]} is not an earlier patch')
             topics[-1].needs += names * (not where or line in where)
         case ['fix' | 'patch' as kind, name]:
             if name in known:
@@ -264,8 +267,12 @@ def load(root: Path = ROOT, line: str = NEWEST) -> Series:
     """Read and check the series of a checkout, for one kernel line."""
     path = root / 'patches/series'
     topics: list[Topic] = []
-    for number, words in _words(path):
+    entries = list(_words(path))
+    names = {words[-1] for _, words in entries if words[0] in ('fix', 'patch')}
+    for number, words in entries:
         try:
+            if words[0] == 'needs':
+                _check_needs(words[1:], names)
             _add_line(topics, words, root, line)
         except ValueError as error:
             raise Failure(f'{path}:{number}: {error}') from error

@@ -30,6 +30,13 @@ def test_a_topic_brings_only_what_it_needs(toy):
         == ['helpers.h', 'group.c']
 
 
+def test_a_topic_can_need_a_later_patch(toy):
+    replace(toy.root / 'patches/series', 'fix time-one', 'needs read-three\nfix time-one')
+    alone = series.load(toy.root).only('time')
+    assert [patch.name for patch in alone.patches] == ['time-one', 'time-two', 'read-three']
+    assert [fix.name for fix in alone.fixes] == ['time-one', 'time-two']
+
+
 def test_a_test_that_needs_a_fix_is_left_out_of_stock(toy):
     whole = series.load(toy.root)
     assert {test.name for test in whole.tests(whole.patches)} \
@@ -46,7 +53,7 @@ def test_windows_line_ends_and_comments_change_nothing(toy):
 @pytest.mark.parametrize('old, new, message', [
     ('fix time-one', 'fix time-none', r'series:10: there is no file .*time-none.patch'),
     ('fix time-two', 'fix time-one', 'time-one is listed twice'),
-    ('needs time-one', 'needs read-three', 'read-three is not an earlier patch'),
+    ('needs time-one', 'needs time-none', r'series:\d+: time-none is not a patch'),
     ('CPU=haswell', 'CPU=zen', 'CPU=zen is not a known'),
     ('selftest clock.c', 'test clock.c', 'cannot understand "test clock.c"'),
     ('no-kunit it', 'absent 5.4 it', '"absent" takes some of 7.3, 6.12, 6.1, and then a reason'),
