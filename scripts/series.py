@@ -202,12 +202,8 @@ def _describe_fix(fix: Patch, keyword: str, words: list[str], line: str) -> None
                     raise ValueError(f'{word} is not a known CPU=, MODE= or ARCH=')
 
 
-def _check_needs(words: list[str], patches: Collection[str]) -> None:
-    if unknown := [name for name in _after_lines(words)[1] if name not in (*patches, '*')]:
-        raise ValueError(f'{unknown[0]} is not a patch of the series')
-
-
-def _add_line(topics: list[Topic], words: list[str], root: Path, line: str) -> None:
+def _add_line(topics: list[Topic], words: list[str], root: Path, line: str,
+              all_patches: Collection[str]) -> None:
     known = [patch.name for patch in Series(topics).listed]
     match words:
         case ['topic', name, *title] if title:
@@ -218,6 +214,8 @@ def _add_line(topics: list[Topic], words: list[str], root: Path, line: str) -> N
             raise ValueError('the first line must be "topic NAME TITLE"')
         case ['needs', *rest]:
             where, names = _after_lines(rest)
+            if unknown := [name for name in names if name not in (*all_patches, '*')]:
+                raise ValueError(f'{unknown[0]} is not a patch of the series')
             topics[-1].needs += names * (not where or line in where)
         case ['fix' | 'patch' as kind, name]:
             if name in known:
@@ -268,12 +266,10 @@ def load(root: Path = ROOT, line: str = NEWEST) -> Series:
     path = root / 'patches/series'
     topics: list[Topic] = []
     entries = list(_words(path))
-    names = {words[-1] for _, words in entries if words[0] in ('fix', 'patch')}
+    all_patches = {words[-1] for _, words in entries if words[0] in ('fix', 'patch')}
     for number, words in entries:
         try:
-            if words[0] == 'needs':
-                _check_needs(words[1:], names)
-            _add_line(topics, words, root, line)
+            _add_line(topics, words, root, line, all_patches)
         except ValueError as error:
             raise Failure(f'{path}:{number}: {error}') from error
     if not topics:
