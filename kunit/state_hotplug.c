@@ -77,10 +77,14 @@ static void pinned_event_survives_the_start_of_its_cpu(struct kunit *test)
 	attr.pinned = 1;
 	event = perf_kunit_open(test, &attr, pid, -1, NULL);
 	PERF_ASSERT(test, !add_cpu(1));
+	/* Once we run there, the thread has been switched out. */
+	perf_kunit_pin(test, 1);
+	perf_kunit_pin(test, 0);
 
 	reading = perf_kunit_try_read(test, event);
 	PERF_EXPECT_VALUE(test, "bytes read after the start", reading.size, 3 * sizeof(u64));
-	PERF_EXPECT_AT_LEAST(test, "running time", reading.running, 1);
+	PERF_EXPECT_AT_LEAST(test, "context switches", reading.count, 1);
+	PERF_EXPECT_VALUE(test, "time not running", reading.enabled - reading.running, 0);
 }
 
 static struct kunit_case state_hotplug_cases[] = {

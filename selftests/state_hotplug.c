@@ -83,9 +83,15 @@ TEST(pinned_event_survives_the_start_of_its_cpu)
 	attr.pinned = 1;
 	fd = open_event(&attr, find_thread("cpuhp/1"), -1, -1);
 	set_cpu_online(1, true);
+	/* Once we run there, the thread has been switched out. */
+	pin_to_cpu(1);
 
-	if (EXPECT_READABLE("bytes read after the start", fd))
-		EXPECT_AT_LEAST("running time", read_event(fd).running, 1);
+	if (EXPECT_READABLE("bytes read after the start", fd)) {
+		struct reading r = read_event(fd);
+
+		EXPECT_AT_LEAST("context switches", r.count, 1);
+		EXPECT_VALUE("time not running", r.enabled - r.running, 0);
+	}
 }
 
 TEST_HARNESS_MAIN

@@ -54,6 +54,12 @@ def test_kunit_py_runs_the_core_suites_without_a_pmu(kunit):
     assert '[PASSED] perf_sched' in out and '[PASSED] perf_pebs ' not in out
 
 
+def test_the_core_suites_pass_on_a_clock_that_moves_in_ticks(kunit):
+    """kunit.py's own machine has such a clock whenever the kernel fails to calibrate the TSC."""
+    out = kunit('--qemu_args=-smp 2 -cpu qemu64,tsc=off -icount shift=3,sleep=off')
+    assert '[PASSED] perf_state_hotplug' in out and 'the clock source is too coarse' in out
+
+
 def test_kunit_py_runs_the_pebs_suite_on_the_virtual_pmu(kunit):
     out = kunit('--kernel_args=tsc=reliable',
                 '--qemu_args=-cpu Skylake-Client,check=off,vpmu=skylake '
