@@ -358,6 +358,8 @@ static void tick_leaves_an_unthrottled_pmu_alone(struct kunit *test)
 {
 	struct fake_pmu *fake = watched_pmu(test, PERF_PMU_CAP_NO_INTERRUPT);
 	struct perf_event *counter, *clock;
+	bool throttled;
+	int disables;
 
 	PERF_REQUIRE(test, PERF_HAS_PMU_CONTEXTS);
 	counter = open_event(test, fake_pmu_attr(fake, 0), 0, NULL);
@@ -365,12 +367,17 @@ static void tick_leaves_an_unthrottled_pmu_alone(struct kunit *test)
 	perf_kunit_enable(test, counter);
 	start(test, clock);
 
+	/* A context switch would disable the PMU too. */
+	local_irq_disable();
 	watch.disables = 0;
-	throttle(test, clock);
+	overflow(clock);
+	throttled = is_throttled(clock);
 	perf_kunit_tick();
-	PERF_ASSERT(test, !is_throttled(clock));
+	disables = watch.disables;
+	local_irq_enable();
+	PERF_ASSERT(test, throttled && !is_throttled(clock));
 
-	PERF_EXPECT_VALUE(test, "times the PMU was disabled", watch.disables, 0);
+	PERF_EXPECT_VALUE(test, "times the PMU was disabled", disables, 0);
 }
 
 static void every_member_starts_once_in_frequency_mode(struct kunit *test)
