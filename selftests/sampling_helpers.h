@@ -136,12 +136,21 @@ static inline void require_group_throttle(void)
 	struct perf_event_attr attr = clock_attr(PERF_COUNT_SW_CPU_CLOCK, 100 * USEC);
 	struct leader leader = open_leader(sw_attr(PERF_COUNT_SW_DUMMY), 0, -1);
 	int fd = open_self(&attr, leader.fd);
+	struct ring ring = map_ring(fd, 1);
 
+	/* The timer may be late, so wait for one of the two to report the throttle. */
 	enable_event(leader.fd);
-	spin(500 * USEC);
+	for (int tries = 0; !leader.throttles && !drain_ring(&ring).throttles; tries++) {
+		errno = 0;
+		if (tries == 10000)
+			die("no throttle of cpu-clock");
+		spin(attr.sample_period);
+		is_throttled(&leader);
+	}
 	disable_event(leader.fd);
 	is_throttled(&leader);
 
+	unmap_ring(&ring);
 	close(fd);
 	unmap_ring(&leader.ring);
 	close(leader.fd);
