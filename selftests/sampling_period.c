@@ -187,7 +187,8 @@ FIXTURE_VARIANT_ADD(inherit, no_context_swap) { false };
 
 FIXTURE_SETUP(inherit)
 {
-	pin_to_cpu(0);
+	/* With no other task between them, whoever runs has the original event. */
+	stay_on_cpu();
 	if (!variant->swap)
 		block_context_swap();
 }

@@ -109,6 +109,8 @@ static int bring_in_cgroup(bool swap, bool nested)
 	keep_a_cgroup_event(0);
 	open_cgroup_event(&flexible, &cgroup, 0, -1);
 	if (swap) {
+		/* No other task may run between the two. */
+		run_realtime();
 		child = child_start();
 		cgroup_join(&home, child.pid);
 		fd = open_cgroup_event(&pinned, &cgroup, 0, -1);
