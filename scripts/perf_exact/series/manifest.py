@@ -25,7 +25,8 @@ _TOPIC = {'title': str, 'position': int, 'needs': list, 'needs_on': dict, 'guard
 _PATCH = {'name': str, 'tier': str, 'notice': str, 'symptom': str, 'who': str, 'credit': str,
           'also_needed_by': list, 'unaffected': dict, 'absent': dict}
 _FIX = {**_PATCH, 'proofs': list, 'older_proofs': list, 'no_kunit': str, 'no_selftest': str,
-        'only_kunit_on': list, 'machine': dict, 'warns': list}
+        'only_kunit_on': list, 'machine': dict, 'warns': list, 'severity': str, 'call': str,
+        'posted': str, 'merged': str, 'no_fixes_tag': str}
 _TEST = {'file': str, 'into': str, 'after': str}
 
 _MACHINE = {'cpu': list(CPUS), 'mode': list(MODES), 'arch': [X86.name]}
@@ -75,6 +76,9 @@ def _describe_fix(fix: Patch, table: Table, line: str) -> None:
     fix.proofs = _strings(table, 'proofs')
     if line != NEWEST:
         fix.proofs += _strings(table, 'older_proofs')
+    fix.severity, fix.call = table.get('severity', ''), _prose(table, 'call')
+    fix.posted, fix.merged = _prose(table, 'posted'), _prose(table, 'merged')
+    fix.untraced = _prose(table, 'no_fixes_tag')
     fix.warns = _strings(table, 'warns')
     fix.only_kunit = _strings(table, 'only_kunit_on')
     if not set(fix.only_kunit) <= set(LINES):

@@ -15,6 +15,11 @@ from ..sources.lines import NEWEST
 # TIER=, the default first
 TIERS = ('all', 'stable')
 
+# How much a fault matters, the worst first
+SEVERITIES = {'harmful': 'It crashes, hangs or warns, or it harms other users',
+              'ordinary': 'It gives a wrong number in ordinary use of common tools',
+              'unusual': 'It needs unusual use'}
+
 # The two kinds of test, which are also the names of their folders
 LAYERS = ('kunit', 'selftests')
 
@@ -38,6 +43,11 @@ class Patch:
     symptom: str = ''   # Markdown, as are the next two; for another patch, what it does
     who: str = ''       # meets the fault
     credit: str = ''    # the first report
+    severity: str = ''  # of a fix
+    call: str = ''      # the perf command or the call that goes wrong, in Markdown
+    posted: str = ''    # where somebody else has posted a fix
+    merged: str = ''    # the upstream commit of such a fix
+    untraced: str = ''  # why a fix has no Fixes: tag
     proofs: list[str] = field(default_factory=list)
     unreachable: dict[str, str] = field(default_factory=dict)   # layer -> why it has no proof
     cpu: str = ''
@@ -54,6 +64,13 @@ class Patch:
     def tests(self) -> list[str]:
         """The tests that cannot pass without it."""
         return [*self.proofs, *self.dependents]
+
+    @property
+    def upstream(self) -> str:
+        """How far a fix of this fault has come upstream. Ours have not been sent."""
+        if self.merged:
+            return 'merged'
+        return 'posted by another' if self.posted else 'not posted'
 
     def is_absent(self, line: str) -> bool:
         """Whether a line lacks the feature that has the fault."""
