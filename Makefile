@@ -11,13 +11,13 @@ endif
 
 # The user's text goes to the command through the environment, unexpanded.
 VARIABLES := LINUX KDIR KERNEL CPU MODE ARCH ACCEL TOPIC TIER TESTS FAULTS JOB SEEDS OUT CMD FILES \
-	TIMEOUT GDB V PRUNE IMAGE LIVE CONFIG MBOX SMP MEMORY APPEND
+	TIMEOUT GDB V PRUNE IMAGE LIVE CONFIG MBOX SMP MEMORY APPEND FORMAT
 $(foreach v,$(VARIABLES),$(eval override export $v := $$(value $v)))
 MAKEOVERRIDES :=
 
-COMMANDS := all check diagnose kunit selftests run shell bundle qemu source apply series matrix \
-	jobs prove faults compare sweep explore needed debug coverage bench tools edit refresh generate \
-	figures examples lint test cache clean distclean help
+COMMANDS := all check diagnose kunit selftests run shell bundle qemu list source apply series \
+	matrix jobs prove faults compare sweep explore needed debug coverage bench tools edit refresh \
+	generate figures examples lint test cache clean distclean help
 
 .NOTPARALLEL:
 .PHONY: $(COMMANDS)

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from . import (apply, bench, bundle, cache, check, compare, coverage, debug, diagnose, edit,
-               examples, explore, export, faults, generate, layer, lint, matrix, needed, prove, run,
-               source, sweep, tools, upkeep)
+               examples, explore, export, faults, generate, layer, lint, listing, matrix, needed,
+               prove, run, source, sweep, tools, upkeep)
 from .options import Options
 
 _TREE = ('LINUX', 'KDIR')
@@ -36,7 +36,7 @@ class Command:
     @property
     def name(self) -> str:
         """What the user types."""
-        return self.function.__name__
+        return self.function.__name__.removesuffix('_')
 
     @property
     def summary(self) -> str:
@@ -80,17 +80,19 @@ GROUPS = {
         Command(run.qemu, ('ARCH', 'ACCEL')),
     ],
     'Take the series': [
+        Command(listing.list_, ('LINUX', 'TOPIC', 'TIER'), 'It fetches and builds nothing.',
+                ['', '--linux 6.12 --tier stable --json'], packages=(), has_json=True),
         Command(source.source, ('LINUX', 'OUT'), 'The folder must be new or empty.',
                 ['--linux 6.12 --out linux'], ['series']),
         Command(apply.apply, _PART,
                 'A git tree gets commits on its current branch. Patches that the tree has are '
                 'skipped. After a failure the tree is as it was, and the message names the patch '
                 'and the cause.', ['--kdir linux', '--kdir linux --tier stable'], ['series']),
-        Command(export.series, (*_PART, 'ARCH', 'ACCEL', 'OUT'),
+        Command(export.series, (*_PART, 'ARCH', 'ACCEL', 'FORMAT', 'OUT'),
                 'The folder must be new or empty. `git am DIR/*.patch` takes the mails, and '
                 '`DIR/topics` has each topic as a series of its own. A letter has the results of '
                 'your last passing `check` on that tree and machine, or else those of the matrix.',
-                ['--out outgoing'], ['series']),
+                ['--out outgoing', '--format quilt --out perf-exact'], ['series']),
     ],
     'Check the series in depth': [
         Command(matrix.matrix, ('KDIR', 'TOPIC', 'TIER', 'JOB', 'OUT', 'TIMEOUT'),

@@ -31,7 +31,7 @@ def _by_both_layers(project: Project, folder: Path, options: Options) -> int:
                 project.versions())
 
     proofs = []
-    for fix in both_kernels.fixes(project):
+    for fix in sorted(both_kernels.fixes(project), key=lambda fix: fix.rank):
         results = done.results('stock', fix)
         proofs.append(Proof.collect(fix, results, results, Claim.ANY))
     text = fix_tables.page(done, [fix_tables.of_diagnosis(proofs)])

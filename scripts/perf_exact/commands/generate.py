@@ -30,7 +30,8 @@ def files(root: Path) -> dict[Path, str]:
     by_line = {line: Series(manifest.topics(root, line), line, root) for line in LINES}
     whole, jobs = by_line[NEWEST], summary.published(root)
     parts = {
-        'README.md': {'counts': doc_tables.counts(by_line)},
+        'README.md': {'counts': doc_tables.counts(by_line),
+                      'most important': doc_tables.most_important(whole)},
         'docs/commands.md': {'commands': reference.commands(), 'options': reference.options()},
         'docs/lines.md': {'results': doc_tables.results(jobs), 'lines': doc_tables.lines(whole)},
         'docs/fixes/README.md': {'notices': doc_tables.notices(whole)},

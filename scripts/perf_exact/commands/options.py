@@ -78,6 +78,8 @@ VARIABLES = {
                       'NAME'),
     'TIER': Variable('With `stable`, only the patches that no working program can notice. The '
                      'tests of the others skip', choices=TIERS),
+    'FORMAT': Variable('With `quilt`, the patches without their tests, and a `series` file',
+                       choices=('mail', 'quilt'), from_environment=False),
     'TESTS': Variable("The tests or parts to run. A glob matches a test's id "
                       '(`program.case.variant` or `suite.case.parameter`), or its part before a '
                       'dot', 'GLOB', is_list=True),
@@ -134,6 +136,7 @@ class Options:
     gdb: bool
     verbose: bool
     prune: bool = False
+    format: str = 'mail'
     image: Path | None = None
     live: bool = False
     config: tuple[Fragment, ...] = ()
@@ -284,6 +287,7 @@ def parse(values: Mapping[str, str]) -> Options:
         gdb=_choice(values, 'GDB') == '1',
         verbose=_choice(values, 'V') == '1',
         prune=_choice(values, 'PRUNE') == '1',
+        format=_choice(values, 'FORMAT'),
         image=_path(values['IMAGE']) if values.get('IMAGE') else None,
         live=_choice(values, 'LIVE') == '1',
         config=tuple(map(_fragment, _words(values, 'CONFIG'))),

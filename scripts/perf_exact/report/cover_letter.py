@@ -2,7 +2,6 @@
 """The subject and the text of a cover letter."""
 
 import email
-import re
 import textwrap
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from ..sources.lines import LINES
 from ..verdict.project import Project
 from . import summary
 from .summary import Summary
+from .text import plain
 
 _INTRODUCTION = """\
 perf_event reports wrong counts, times and states in ordinary use. This series
@@ -47,7 +47,7 @@ def symptom(series: Series, fix: Patch) -> str:
     if not fix.symptom \
             or backport.message(fix.path.read_text()) != backport.message(newest.read_text()):
         return ''
-    return re.sub(r'`|\[([^]]*)\]\([^)]*\)', r'\1', fix.symptom).removesuffix('.') + '.'
+    return plain(fix.symptom)
 
 
 def _item(series: Series, fix: Patch, found: Summary | None) -> str:

@@ -36,7 +36,15 @@ def _tests(fix: Patch) -> Iterator[str]:
 
 
 def _facts(patch: Patch) -> Iterator[str]:
+    if patch.is_fix:
+        yield f'Severity: `{patch.severity}`'
     yield f'Tier: `{patch.tier}`'
+    if patch.merged:
+        yield f"Upstream: another's fix is merged, as commit {patch.merged}"
+    elif patch.posted:
+        yield f"Upstream: [another's fix is posted]({patch.posted})"
+    if patch.untraced:
+        yield f'`Fixes:` tag: none, because {patch.untraced}'
     if patch.omissions:
         needing = [line for line in LINES if line not in patch.omissions]
         yield f'Only for Linux {" and ".join(needing)}'
@@ -68,6 +76,13 @@ def notices(whole: Series) -> str:
     return markdown(['Patch', 'What a working program could notice'],
                     ([_link(patch), patch.notice]
                      for patch in whole.listed if patch.tier == 'next'))
+
+
+def most_important(whole: Series) -> str:
+    """The fixes whose manifests name a call, the most severe first."""
+    chosen = sorted((fix for fix in whole.listed if fix.call), key=lambda fix: fix.rank)
+    return markdown(['What goes wrong', 'Fix'],
+                    ([fix.call, _link(fix, 'docs/fixes/')] for fix in chosen))
 
 
 def _line_row(fix: Patch) -> list[str]:

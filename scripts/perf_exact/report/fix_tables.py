@@ -72,7 +72,7 @@ def of_findings(setting: str, findings: Sequence[Finding]) -> str:
 
 
 def _data(fix: Patch, value: Value | None) -> dict[str, object]:
-    return {'name': fix.name, 'topic': fix.topic, 'tier': fix.tier,
+    return {'name': fix.name, 'topic': fix.topic, 'tier': fix.tier, 'severity': fix.severity,
             'wrong_value': value and {'what': value.what, 'got': value.got, 'right': value.right}}
 
 

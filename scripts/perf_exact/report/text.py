@@ -2,6 +2,7 @@
 """Results for a terminal: tables, colours and the closing line."""
 
 import os
+import re
 import sys
 from collections.abc import Sequence
 
@@ -11,6 +12,12 @@ def paint(text: str, good: bool) -> str:
     if not sys.stdout.isatty() or os.environ.get('NO_COLOR'):
         return text
     return f'\033[{32 if good else 31}m{text}\033[0m'
+
+
+def plain(markdown: str) -> str:
+    """A manifest's sentences, without their marks and with their last full stop."""
+    text = re.sub(r'`|\[([^]]*)\]\([^)]*\)', r'\1', markdown)
+    return text and text.removesuffix('.') + '.'
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:

@@ -35,6 +35,11 @@ def record(newer: Path) -> str:
     return f'Backport-of: {newer.parent.name}/{newer.name} {version}\n'
 
 
+def without_record(mail: str) -> str:
+    """A backport as others get it, who don't have the newer patch."""
+    return re.sub(r'\n---\nBackport-of: .*\n\n', '\n---\n', mail, count=1)
+
+
 def newer_copy(series: Series, patch: Patch) -> Path | None:
     """If the line has its own copy of a patch, the one that it would take otherwise."""
     if patch.path.parent != quilt.folder(series.root, series.line):

@@ -13,7 +13,7 @@ from ..base.spelling import command
 from ..sources import lines
 from ..sources.lines import LINES, NEWEST
 from . import quilt
-from .model import LAYERS, Omission, Patch, Series, TestFile, Topic
+from .model import LAYERS, SEVERITIES, Omission, Patch, Series, TestFile, Topic
 
 FOLDER = 'patches/linux/topics'
 
@@ -77,6 +77,9 @@ def _describe_fix(fix: Patch, table: Table, line: str) -> None:
     if line != NEWEST:
         fix.proofs += _strings(table, 'older_proofs')
     fix.severity, fix.call = table.get('severity', ''), _prose(table, 'call')
+    if fix.severity not in ('', *SEVERITIES):
+        raise ValueError(f'the severity "{fix.severity}" is not known; the values are '
+                         + ', '.join(SEVERITIES))
     fix.posted, fix.merged = _prose(table, 'posted'), _prose(table, 'merged')
     fix.untraced = _prose(table, 'no_fixes_tag')
     fix.warns = _strings(table, 'warns')

@@ -16,9 +16,7 @@ from ..sources.lines import NEWEST
 TIERS = ('all', 'stable')
 
 # How much a fault matters, the worst first
-SEVERITIES = {'harmful': 'It crashes, hangs or warns, or it harms other users',
-              'ordinary': 'It gives a wrong number in ordinary use of common tools',
-              'unusual': 'It needs unusual use'}
+SEVERITIES = ('harmful', 'ordinary', 'unusual')
 
 # The two kinds of test, which are also the names of their folders
 LAYERS = ('kunit', 'selftests')
@@ -64,6 +62,11 @@ class Patch:
     def tests(self) -> list[str]:
         """The tests that cannot pass without it."""
         return [*self.proofs, *self.dependents]
+
+    @property
+    def rank(self) -> int:
+        """Sorts the most severe fix first."""
+        return [*SEVERITIES, ''].index(self.severity)
 
     @property
     def upstream(self) -> str:

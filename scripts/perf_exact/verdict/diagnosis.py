@@ -31,9 +31,9 @@ class Finding:
 
 
 def fixes(release: str, tier: str, topic: str | None) -> list[Patch]:
-    """The fixes of all lines, with the tests that prove them on the line of this release."""
+    """The fixes of all lines, the most severe first, with their proofs on a release's line."""
     chosen = manifest.load(line=lines.of(release)).of_tier(tier).only(topic)
-    return [patch for patch in chosen.listed if patch.is_fix]
+    return sorted((patch for patch in chosen.listed if patch.is_fix), key=lambda fix: fix.rank)
 
 
 def selftests_of(patterns: Sequence[str], whole: Series) -> list[str]:
