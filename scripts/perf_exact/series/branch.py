@@ -135,9 +135,10 @@ def write_back(tree: Tree, folder: Path, root: Path) -> None:
     manifests = {topic.name: Editor(manifest.path_of(root, topic.name)) for topic in old.topics}
     _write_tests(tree, folder, old, homes, manifests)
 
+    unaffected = lines.unrelated(old.line)
     for topic in old.topics:
         editor = manifests[topic.name]
-        editor.patches = {name: editor.patches.get(name) or new_patch(name, lines.newer(old.line))
+        editor.patches = {name: editor.patches.get(name) or new_patch(name, unaffected)
                           for name in _with_omitted(names[topic.name], topic)}
         editor.save()
     for line in lines.LINES:

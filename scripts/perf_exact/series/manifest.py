@@ -131,7 +131,7 @@ def _test_files(entries: list[str | Table], layer: str, root: Path,
         name = table['file']
         if copies := lines.copies(root / layer, name, line):
             yield TestFile(layer, name, copies[0], table.get('into', ''), table.get('after', ''))
-        elif not lines.copies(root / layer, name, list(LINES)[-1]):
+        elif not any(lines.copies(root / layer, name, other) for other in LINES):
             raise ValueError(f'there is no file {root / layer / name}')
 
 

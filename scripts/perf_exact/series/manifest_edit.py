@@ -24,7 +24,7 @@ notice = "nobody has said yet what it changes"
 
 def new_patch(name: str, unaffected: Sequence[str]) -> str:
     """The table of a patch that has none yet, and that some lines go without."""
-    omissions = [f'unaffected."{line}" = "only older lines need it"\n' for line in unaffected]
+    omissions = [f'unaffected."{line}" = "only another line needs it"\n' for line in unaffected]
     return _NEW_PATCH.format(name=name) + ''.join(omissions)
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from ..base import cache
 from ..base.errors import Failure
 from ..base.process import logged, output
+from .lines import is_release
 
 KEYRING = Path('/usr/share/keyrings/debian-archive-keyring.gpg')
 
@@ -33,16 +34,23 @@ class Suite:
         self._name = name
         self._log = log
         state = cache.folder('apt') / '-'.join(filter(None, (name, arch)))
+        self._options: list[str | Path] = ['-q', '-c', state / 'apt.conf']
+        if arch:
+            self._options += ['-o', f'APT::Architecture={arch}', '-o', f'APT::Architectures={arch}']
+        with cache.lock(f'apt-{state.name}'):       # apt does not wait for its own lock
+            self._configure(state)
+            logged(['apt-get', *self._options, 'update', '--error-on=any'], log)
+
+    def _configure(self, state: Path) -> None:
         for part in ('lists/partial', 'archives/partial', 'empty'):
             (state / part).mkdir(parents=True, exist_ok=True)
         (state / 'status').touch()
-        archive = mirror(name.endswith('-security'))
+        archive = mirror(self._name.endswith('-security'))
         (state / 'sources.list').write_text(''.join(
-            f'{kind} [signed-by={KEYRING}] {archive} {name} main\n'
+            f'{kind} [signed-by={KEYRING}] {archive} {self._name} main\n'
             for kind in ('deb', 'deb-src')))
         # The machine's proxy settings hold; its hooks, which write to its own state, do not.
-        config = state / 'apt.conf'
-        config.write_text(f'''
+        (state / 'apt.conf').write_text(f'''
             #clear APT::Update;
             Dir::Etc::sourcelist "{state}/sources.list";
             Dir::Etc::sourceparts "{state}/empty";
@@ -56,18 +64,19 @@ class Suite:
             Acquire::Languages "none";
             Acquire::Retries "3";
         '''.replace('            ', ''))
-        self._options: list[str | Path] = ['-q', '-c', config]
-        if arch:
-            self._options += ['-o', f'APT::Architecture={arch}', '-o', f'APT::Architectures={arch}']
-        logged(['apt-get', *self._options, 'update', '--error-on=any'], log)
 
-    def upstream_tarball(self, package: str, line: str, into: Path) -> Path:
-        """Download the newest release of a line, without Debian's patches."""
+    def newest(self, package: str, version: str) -> str:
+        """Debian's last version of a source package within a line or a release, if it has one."""
         known = output(['apt-cache', *self._options, 'showsrc', '--only-source', package])
-        versions = re.findall(rf'^Version: ((?:\d+:)?{re.escape(line)}[.+-]\S*)$', known, re.M)
-        if not versions:
-            raise Failure(f'Debian {self._name} no longer has {package} {line}')
-        newest = max(versions, key=lambda text: [int(n) for n in re.findall(r'\d+', text)])
+        versions = re.findall(rf'^Version: ((?:\d+:)?{re.escape(version)}[.+-]\S*)$', known, re.M)
+        return max(versions, key=lambda text: [int(n) for n in re.findall(r'\d+', text)],
+                   default='')
+
+    def upstream_tarball(self, package: str, version: str, into: Path) -> Path:
+        """Download a release, or the newest one of a line, without Debian's patches."""
+        newest = self.newest(package, version)
+        if not newest:
+            raise Failure(f'Debian {self._name} no longer has {package} {version}')
         logged(['apt-get', *self._options, 'source', '--download-only', '--only-source',
                 f'{package}={newest}'], self._log, into)
         return next(into.glob('*.orig.tar.*z'))
@@ -83,7 +92,9 @@ class Suite:
         logged(['dpkg-deb', '-x', deb, into], self._log)
         deb.unlink()
 
-    def kernel_tarball(self, line: str, into: Path) -> Path:
-        """Download a kernel line from its binary package, which has Debian's patches."""
-        self.unpack(f'linux-source-{line}', into)
-        return into / f'usr/src/linux-source-{line}.tar.xz'
+    def kernel_tarball(self, version: str, into: Path) -> Path:
+        """Download a kernel line or release from its binary package, which has Debian's patches."""
+        name = 'linux-source-' + '.'.join(version.split('.')[:2])
+        self.unpack(f'{name}={self.newest("linux", version)}' if is_release(version) else name,
+                    into)
+        return into / f'usr/src/{name}.tar.xz'

@@ -50,22 +50,24 @@ def _download(url: str, into: Path) -> Path:
     return path
 
 
-def _newest_linux(site: str, line: str, into: Path) -> tuple[str, str]:
-    """The path of the line's last release below the site, and its checksum."""
-    folder = f'v{line.partition(".")[0]}.x'
+def _newest_linux(site: str, version: str, into: Path) -> tuple[str, str]:
+    """The path below the site of a release, or of a line's last one, and its checksum."""
+    major, minor, *exact = version.split('.')
+    folder = f'v{major}.x'
     url = f'{site}/{folder}/sha256sums.asc'
-    releases = re.findall(rf'^([0-9a-f]{{64}})  (linux-{re.escape(line)}(?:\.(\d+))?\.tar\.xz)$',
+    releases = re.findall(rf'^([0-9a-f]{{64}})  (linux-{major}\.{minor}(?:\.(\d+))?\.tar\.xz)$',
                           _download(url, into).read_text(errors='replace'), re.M)
+    releases = [release for release in releases if exact in ([], [release[2] or '0'])]
     if not releases:
-        raise Failure(f'{url} lists no release of Linux {line}')
+        raise Failure(f'{url} lists no release of Linux {version}')
     checksum, name, _ = max(releases, key=lambda release: int(release[2] or 0))
     return f'{folder}/{name}', checksum
 
 
-def tarball(package: str, line: str, into: Path) -> Path:
-    """Download a release of a line, and verify its checksum."""
+def tarball(package: str, version: str, into: Path) -> Path:
+    """Download a release, or the newest one of a line, and verify its checksum."""
     site = _site(package)
-    name, right = _newest_linux(site, line, into) if package == 'linux' else QEMU_RELEASE
+    name, right = _newest_linux(site, version, into) if package == 'linux' else QEMU_RELEASE
     path = _download(f'{site}/{name}', into)
     got = hashlib.sha256(path.read_bytes()).hexdigest()
     if got != right:

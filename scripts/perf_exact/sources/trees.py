@@ -5,7 +5,7 @@ import functools
 import re
 import shutil
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,11 +14,15 @@ from ..base.errors import Failure, UsageError
 from ..base.process import logged, output
 from ..base.progress import progress, say
 from ..base.spelling import option
-from . import apt, tarballs
+from . import apt, lines, tarballs
 from .lines import LINES
 
 QEMU_LINE = '10.0'
 QEMU_SUITE = 'trixie'
+
+# Where an exact release of Linux is looked for
+_KERNEL_SUITES = ('trixie-backports', 'trixie-security', 'trixie', 'bookworm-backports',
+                  'bookworm-security', 'bookworm', 'forky', 'sid')
 
 # What is no source in a user's tree, as patterns for rsync. With any of Kbuild's products in the
 # source tree, it refuses O= or reads stale headers.
@@ -57,47 +61,55 @@ class Tree:
                             [entry for entry in self.listing.items() if matters(entry[0])])
 
 
-def _from_debian(suite: apt.Suite, package: str, line: str, into: Path) -> Path:
+def _label(version: str) -> str:
+    return version if lines.is_release(version) else f'{version}.y'
+
+
+def _from_debian(suite: apt.Suite, package: str, version: str, into: Path) -> Path:
     try:
-        return suite.upstream_tarball(package, line, into)
+        return suite.upstream_tarball(package, version, into)
     except Failure as error:
         # Some mirrors lack the source package of a kernel whose binary packages they have.
         if package != 'linux':
             raise
         try:
-            tarball = suite.kernel_tarball(line, into)
+            tarball = suite.kernel_tarball(version, into)
         except Failure:
             raise error from None
-        say(f"The mirror has no release tarball of Linux {line}.y: using Debian's "
-            f"linux-source-{line}, which has Debian's patches")
+        say(f"The mirror has no release tarball of Linux {_label(version)}: using Debian's "
+            f"{tarball.name.removesuffix('.tar.xz')}, which has Debian's patches")
         return tarball
 
 
-def _download(package: str, line: str, suite: str, log: Path, into: Path) -> Path:
+def _download(package: str, version: str, suites: Sequence[str], log: Path, into: Path) -> Path:
     """From Debian if the machine uses its archive and that has it, and otherwise from upstream."""
-    if not tarballs.mirror(package) and apt.mirror(suite.endswith('-security')):
+    for name in suites:
+        if tarballs.mirror(package) or not apt.mirror(name.endswith('-security')):
+            continue
         try:
-            with progress(f'Fetching {package} {line}.y from Debian {suite}'):
-                return _from_debian(apt.Suite(suite, log), package, line, into)
+            suite = apt.Suite(name, log)
+            if len(suites) == 1 or suite.newest(package, version):
+                with progress(f'Fetching {package} {_label(version)} from Debian {name}'):
+                    return _from_debian(suite, package, version, into)
         except Failure as error:
             say(f'notice: {error}')
-    with progress(f'Fetching {package} {line}.y from its release tarball'):
-        return tarballs.tarball(package, line, into)
+    with progress(f'Fetching {package} {_label(version)} from its release tarball'):
+        return tarballs.tarball(package, version, into)
 
 
-def _fetch(package: str, line: str, suite: str) -> Path:
+def _fetch(package: str, version: str, suites: Sequence[str]) -> Path:
     def produce(entry: Path) -> None:
-        log = cache.new_log(f'{package}-{line}-source')
+        log = cache.new_log(f'{package}-{version}-source')
         download, tree = entry / 'download', entry / 'tree'
         download.mkdir()
         tree.mkdir()
         tree.chmod(0o755)       # copies of the tree get this mode, not that of today's umask
-        tarball = _download(package, line, suite, log, download)
+        tarball = _download(package, version, suites, log, download)
         logged(['tar', '-xf', tarball, '--strip-components=1', '--no-same-owner', '-C', tree], log)
         (entry / 'identity').write_text(output(['sha256sum', tarball])[:20])
         shutil.rmtree(download)
 
-    return cache.entry('sources', f'{package}-{line}', produce) / 'tree'
+    return cache.entry('sources', f'{package}-{version}', produce) / 'tree'
 
 
 def _kernel_version(path: Path) -> str:
@@ -108,10 +120,22 @@ def _kernel_version(path: Path) -> str:
     return '{VERSION}.{PATCHLEVEL}.{SUBLEVEL}{EXTRAVERSION}'.format(**fields)
 
 
-def linux(line: str, kdir: Path | None = None) -> Tree:
-    """The user's tree if there is one, and otherwise a release of the line."""
+def _release(version: str) -> Path:
+    """One release. The tree that stands for its line may be that release, and have builds."""
+    line = lines.of(version)
+    known = cache.use('sources', f'linux-{line}') / 'tree'
+    if known.exists() and _kernel_version(known) == version:
+        return known
+    try:
+        return _fetch('linux', version, list(dict.fromkeys([LINES[line], *_KERNEL_SUITES])))
+    except Failure as error:
+        raise Failure(f'no source has Linux {version}: {error}') from error
+
+
+def linux(version: str, kdir: Path | None = None) -> Tree:
+    """The user's tree if there is one, and otherwise this release, or a release of this line."""
     if kdir is None:
-        path = _fetch('linux', line, LINES[line])
+        path = _fetch('linux', version, [LINES[version]]) if version in LINES else _release(version)
         return Tree(path, _kernel_version(path))
     if not kdir.is_dir():
         raise UsageError(f'{option("KDIR", kdir)} is not a folder')
@@ -123,7 +147,7 @@ def linux(line: str, kdir: Path | None = None) -> Tree:
 
 def qemu() -> Tree:
     """A release of the QEMU line that the virtual PMU is written for."""
-    path = _fetch('qemu', QEMU_LINE, QEMU_SUITE)
+    path = _fetch('qemu', QEMU_LINE, [QEMU_SUITE])
     return Tree(path, (path / 'VERSION').read_text().strip())
 
 
