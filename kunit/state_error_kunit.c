@@ -187,6 +187,57 @@ static void cgroup_event_displaces_task_event(struct kunit *test)
 		PERF_EXPECT_VALUE(test, "its count", perf_kunit_count(test, event), NR_EVENTS);
 }
 
+/* The two PMUs of a hybrid x86 machine share the switch that stops a CPU's counters. */
+static struct {
+	int (*add)(struct perf_event *event, int flags);
+	int adds_while_on;
+	bool on;
+} hybrid;
+
+static void hybrid_enable(struct pmu *pmu)
+{
+	hybrid.on = true;
+}
+
+static void hybrid_disable(struct pmu *pmu)
+{
+	hybrid.on = false;
+}
+
+static int hybrid_add(struct perf_event *event, int flags)
+{
+	hybrid.adds_while_on += hybrid.on;
+	return hybrid.add(event, flags);
+}
+
+static struct perf_event_attr open_on_hybrid_pmu(struct kunit *test)
+{
+	struct fake_pmu *fake = create_pmu(test, 1);
+	struct perf_event_attr attr = fake_pmu_attr(fake, EVENT);
+
+	hybrid.add = fake->pmu.add;
+	fake->pmu.add = hybrid_add;
+	fake->pmu.pmu_enable = hybrid_enable;
+	fake->pmu.pmu_disable = hybrid_disable;
+	perf_kunit_open_self(test, &attr, NULL);
+	return attr;
+}
+
+static void cgroup_switch_keeps_a_hybrid_pmu_off(struct kunit *test)
+{
+	struct perf_kunit_cgroup *cgroup = perf_kunit_cgroup_create(test, NULL);
+	struct perf_event_attr attr = open_on_hybrid_pmu(test);
+
+	open_on_hybrid_pmu(test);
+	attr.pinned = 1;
+	perf_kunit_open_cgroup(test, &attr, cgroup, 0, NULL);
+
+	hybrid.adds_while_on = 0;
+	perf_kunit_cgroup_join(test, cgroup, 0);
+	PERF_EXPECT_VALUE(test, "events added to a running PMU", hybrid.adds_while_on, 0);
+	PERF_EXPECT_VALUE(test, "the PMU runs again", hybrid.on, 1);
+}
+
 static void cpu_event_outlasts_failed_cgroup_event(struct kunit *test)
 {
 	struct perf_kunit_cgroup *cgroup = perf_kunit_cgroup_create(test, NULL);
@@ -239,6 +290,7 @@ static struct kunit_case state_error_cases[] = {
 	KUNIT_CASE(failure_in_child_shows_in_the_times),
 	KUNIT_CASE(event_fits_behind_a_failed_group),
 	KUNIT_CASE(cgroup_event_displaces_task_event),
+	KUNIT_CASE(cgroup_switch_keeps_a_hybrid_pmu_off),
 	KUNIT_CASE(cpu_event_outlasts_failed_cgroup_event),
 	KUNIT_CASE(error_ends_cgroup_tracking),
 	{}

@@ -163,6 +163,8 @@ static void prepare_machine(void)
 	machine.usual_throttle = SAMPLE_RATE / (1000 * MSEC / machine.tick);
 	machine.msr_type = pmu_attr("msr", 0).type;
 	machine.inherits_reads = kernel_inherits_reads();
+	/* "perf/core: Detach event groups during remove_on_exec" */
+	machine.splits_on_exec = !tree_lacks("037a3c43edfb");
 	machine.vague_records = records_collide();
 	machine.shared = pmu_is_shared();
 

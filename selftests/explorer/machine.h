@@ -19,6 +19,7 @@ extern struct machine {
 	int usual_throttle;	/* samples that a tick allows */
 	int msr_type;
 	bool inherits_reads;	/* inherit and PERF_SAMPLE_READ go together */
+	bool splits_on_exec;	/* a member that exec() removes leaves its group */
 	bool vague_records;	/* a PEBS record can name a counter that it did not reload */
 	bool shared;		/* an event that is not ours has a counter */
 	int sample_rate_fd, online_fd;

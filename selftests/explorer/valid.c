@@ -71,6 +71,8 @@ static bool mend_config(struct model *m, struct config *c)
 		c->cgroup = l->cgroup;
 		c->flags &= ~(PINNED | EXCLUSIVE | INHERIT | INHERIT_THREAD);
 		c->flags |= l->flags & (INHERIT | INHERIT_THREAD);
+		if (!machine.splits_on_exec)
+			c->flags = (c->flags & ~REMOVE_ON_EXEC) | (l->flags & REMOVE_ON_EXEC);
 	}
 	if (c->scope != SCOPE_TASK)
 		c->cpu = max(c->cpu, 0);

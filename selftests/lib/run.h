@@ -27,6 +27,15 @@ static const struct left_out {
 	{}
 };
 
+static inline bool tree_lacks(const char *patch)
+{
+	for (const struct left_out *entry = left_out_tests; entry->pattern; entry++) {
+		if (!strcmp(entry->patch, patch))
+			return true;
+	}
+	return false;
+}
+
 static inline bool id_matches(const char *id, const char *pattern)
 {
 	char longer[ID_SIZE];

@@ -92,22 +92,36 @@ PERF_TEST(rdpmc_is_right_after_a_throttle)
 	EXPECT_VALUE("RDPMC count", rdpmc_count(&leader.ring), PERIOD + 500);
 }
 
-PERF_TEST(rdpmc_is_right_after_a_throttle_by_a_clock)
+static s64 rdpmc_after_throttles_by_a_clock(struct perf_event_attr sibling)
 {
 	struct leader leader;
 	struct ring ring;
 
 	prepare();
 	leader = open_leader(clock_attr(PERF_COUNT_SW_CPU_CLOCK, 100 * USEC), 0, -1);
-	ring = map_ring(open_sibling(exact_attr(FP_ADDSS), &leader), 1);
+	ring = map_ring(open_sibling(sibling, &leader), 1);
 
 	enable_event(leader.fd);
 	fire(FP_ADDSS, 1);
 	spin_until_throttles(&leader, 2);
 	allow_many_samples();
-	ASSERT_TRUE(spin_until_unthrottled(&leader));
+	if (!spin_until_unthrottled(&leader))
+		die("the throttle did not end");
 
-	EXPECT_BETWEEN("RDPMC count", rdpmc_count(&ring), 0, 1);
+	return rdpmc_count(&ring);
+}
+
+PERF_TEST(rdpmc_is_right_after_a_throttle_by_a_clock)
+{
+	EXPECT_BETWEEN("RDPMC count", rdpmc_after_throttles_by_a_clock(exact_attr(FP_ADDSS)), 0, 1);
+}
+
+PERF_TEST(rdpmc_is_right_after_a_throttle_of_a_pebs_sibling)
+{
+	struct perf_event_attr attr = pebs_attr(FP_ADDSS, PEBS_SINGLE, PERIOD);
+
+	require_pebs();
+	EXPECT_BETWEEN("RDPMC count", rdpmc_after_throttles_by_a_clock(attr), 0, 1);
 }
 
 PERF_TEST(page_names_no_counter_during_a_throttle)

@@ -61,6 +61,8 @@ static int __init skip_cases_of_6_1(void)
 {
 	perf_kunit_skip_cases("perf_throttle.tick_leaves_an_unthrottled_pmu_alone",
 			      "a context for each PMU");
+	perf_kunit_skip_cases("perf_state_error.cgroup_switch_keeps_a_hybrid_pmu_off",
+			      "a context for each PMU");
 	perf_kunit_skip_cases("perf_kernel_api.read_stays_on_a_cpu_of_the_same_scope",
 			      "the scope of a PMU");
 	perf_kunit_skip_cases("perf_aux_area.overflow_of_a_sibling_pauses_the_trace", "aux_pause");

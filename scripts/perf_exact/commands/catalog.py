@@ -10,7 +10,8 @@ from . import (apply, bench, bundle, cache, check, compare, coverage, debug, dia
 from .options import Options
 
 _TREE = ('LINUX', 'KDIR')
-_PART = (*_TREE, 'TOPIC', 'TIER')
+_CHOICE = ('TOPIC', 'TIER', 'FIXES')
+_PART = (*_TREE, *_CHOICE)
 _PMU = ('CPU', 'MODE')
 _MACHINE = (*_PMU, 'ARCH', 'ACCEL')
 _TWO_CPU_GUEST = ('CONFIG', 'MEMORY', 'APPEND')     # for programs that are written for two CPUs
@@ -80,22 +81,28 @@ GROUPS = {
         Command(run.qemu, ('ARCH', 'ACCEL')),
     ],
     'Take the series': [
-        Command(listing.list_, ('LINUX', 'TOPIC', 'TIER'), 'It fetches and builds nothing.',
-                ['', '--linux 6.12 --tier stable --json'], packages=(), has_json=True),
+        Command(listing.list_, _PART,
+                'With `--kdir`, it says of each whether it applies to that tree, is there already, '
+                'or conflicts. It builds nothing.',
+                ['', '--linux 6.12 --tier stable --json', '--kdir linux'], packages=(),
+                has_json=True),
         Command(source.source, ('LINUX', 'OUT'), 'The folder must be new or empty.',
                 ['--linux 6.12 --out linux'], ['series']),
-        Command(apply.apply, _PART,
+        Command(apply.apply, (*_PART, 'PARTIAL'),
                 'A git tree gets commits on its current branch. Patches that the tree has are '
-                'skipped. After a failure the tree is as it was, and the message names the patch '
-                'and the cause.', ['--kdir linux', '--kdir linux --tier stable'], ['series']),
-        Command(export.series, (*_PART, 'ARCH', 'ACCEL', 'FORMAT', 'OUT'),
+                "skipped. For one that does not apply, it tries a three-way merge and other lines' "
+                'versions. After a failure the tree is as it was, and the message names the patch '
+                'and the cause.',
+                ['--kdir linux', '--kdir linux --tier stable', '--kdir linux --partial'],
+                ['series']),
+        Command(export.series, (*_PART, 'PARTIAL', 'ARCH', 'ACCEL', 'FORMAT', 'SIGNOFF', 'OUT'),
                 'The folder must be new or empty. `git am DIR/*.patch` takes the mails, and '
                 '`DIR/topics` has each topic as a series of its own. A letter has the results of '
                 'your last passing `check` on that tree and machine, or else those of the matrix.',
                 ['--out outgoing', '--format quilt --out perf-exact'], ['series']),
     ],
     'Check the series in depth': [
-        Command(matrix.matrix, ('KDIR', 'TOPIC', 'TIER', 'JOB', 'OUT', 'TIMEOUT'),
+        Command(matrix.matrix, ('KDIR', *_CHOICE, 'JOB', 'OUT', 'TIMEOUT'),
                 'It resumes where it stopped.', ['', "--job '6.1-*'"]),
         Command(matrix.jobs, ('KDIR', 'JOB'), packages=(), has_json=True),
         Command(prove.prove, (*_PART, *_ANY_GUEST, *_MACHINE),

@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ..base.errors import Failure, UsageError
+from ..base.errors import Failure, Unbuildable, UsageError
+from ..base.progress import say
 from ..base.spelling import command, option
 from ..report import fix_tables, junit, summary
 from ..report.text import conclude, paint
-from ..verdict import both_kernels
+from ..verdict import both_kernels, unneeded
+from ..verdict.both_kernels import BothKernels
 from ..verdict.ktap import Result
 from ..verdict.project import Project
 from ..verdict.proofs import Proof
@@ -50,17 +52,47 @@ def print_json(setting: str, fixes: Sequence[object], failures: Sequence[str]) -
     return 1 if failures else 0
 
 
+def _run_untested(project: Project, folder: Path, timeout: float | None,
+                  resume: bool) -> BothKernels:
+    """Stock goes first, to show which patches this release does not need."""
+    conflicts = project.fitting.conflicts
+    if conflicts:
+        say(f'notice: these patches do not apply: {", ".join(conflicts)}. Their tests will show '
+            'whether the tree needs them')
+    try:
+        stock = both_kernels.run(project, folder, ['stock'], timeout, resume)
+    except Unbuildable:
+        _check_fits(project)
+        raise
+    fixed = unneeded.fixed(stock)
+    if names := unneeded.to_leave_out(project, fixed):
+        project = project.with_series(project.series.not_needing(names))
+    _check_fits(project)
+    patched = both_kernels.run(project, folder, ['patched'], timeout, resume)
+    runs = [run for pair in zip(stock.runs, patched.runs) for run in pair]
+    return BothKernels(project, runs, fixed)
+
+
+def _check_fits(project: Project) -> None:
+    try:
+        project.files(project.series.patches)
+    except Failure as error:
+        if project.tree.pristine:
+            raise
+        raise Failure(f'{error}\n{command("diagnose")} tests a tree as it is, and '
+                      f'{command("apply", PARTIAL=1)} takes the patches that apply.') from error
+
+
 def write(project: Project, folder: Path, timeout: float | None, resume: bool = False,
           as_json: bool = False) -> int:
     """Test both kernels, print the report and leave it in a folder. Returns the exit status."""
     clear(folder)
-    try:
-        project.files(project.series.patches)       # a conflict should not wait for a build
-    except Failure as error:
-        if project.tree.pristine:
-            raise
-        raise Failure(f'{error}\n{command("diagnose")} tests a tree as it is.') from error
-    done = both_kernels.run(project, folder, timeout=timeout, resume=resume)
+    if project.tree.is_tested:
+        _check_fits(project)        # a conflict should not wait for a build
+        done = both_kernels.run(project, folder, timeout=timeout, resume=resume)
+    else:
+        done = _run_untested(project, folder, timeout, resume)
+    project = done.project
     proofs = done.proofs()
 
     # On stock, failed tests are the point; only a run that broke counts against us.
@@ -77,12 +109,15 @@ def write(project: Project, folder: Path, timeout: float | None, resume: bool = 
     if not failures:
         passed = sum(run.count('pass') for boot, run in done.runs if boot.kernel == 'patched')
         summary.save(project, project.setting(), passed, proofs, folder)
-    text = fix_tables.page(done, fix_tables.of_check(project, proofs))
+        unneeded.remember(project, [patch.name for patch in project.series.unneeded])
+    text = fix_tables.page(done, fix_tables.of_check(project, proofs, done.fixed))
     (folder / 'report.txt').write_text('\n'.join([text, *(f'FAIL {x}' for x in failures), '']))
 
     if as_json:
         fixes = [fix_tables.as_data(project, proof) for proof in proofs]
         for fix, proof in zip(fixes, proofs):
+            if proof.fix.name in done.fixed:
+                fix['left_out'] = unneeded.FIXED
             fix['series'] = {result.id: result.status for result in proof.with_fix}
         return print_json(project.setting(), fixes, failures)
     print_report(text, folder)
@@ -100,4 +135,5 @@ def refuse_tests(options: Options, name: str) -> None:
 def check(options: Options) -> int:
     """Build the stock and the patched kernel, test both, and print a row for each fix."""
     refuse_tests(options, 'check')
-    return write(options.project(), options.results_folder(), options.timeout, as_json=options.json)
+    return write(options.as_applied(), options.results_folder(), options.timeout,
+                 as_json=options.json)

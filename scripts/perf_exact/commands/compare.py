@@ -136,7 +136,7 @@ def compare(options: Options) -> int:
     if options.stock:
         raise UsageError(f'{option("KERNEL", "stock")}: {command("compare")} always runs both '
                          f'kernels, unless it has {option("MBOX")}')
-    declarations = declared.load(manifest.load(line=options.linux))
+    declarations = declared.load(manifest.load(line=options.line))
     project = options.project()
     stock, patched = project.kernel(stock=True).image, project.kernel(stock=False).image
     holding = declared.of_patches(declarations, project.series.patches)

@@ -51,8 +51,9 @@ def check_bundle(used: Bundle, options: Options) -> None:
         raise UsageError(f'{used.name} has no kernel for that {option("CONFIG")}. {advice}')
     if options.image or options.live:
         return      # the kernel is not the bundle's
-    _refuse(options, ('TOPIC',), f'needs more than {used.name} has. {advice}')
-    for name, asked, present in (('LINUX', options.linux, used.label.line),
+    _refuse(options, ('TOPIC', 'FIXES'), f'needs more than {used.name} has. {advice}')
+    line_or_release = used.label.line if options.linux == options.line else used.label.release
+    for name, asked, present in (('LINUX', options.linux, line_or_release),
                                  ('TIER', options.tier, used.label.tier)):
         if name in options.given and asked != present:
             raise UsageError(f'{used.name} was made with {option(name, present)}, and not with '

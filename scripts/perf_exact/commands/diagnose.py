@@ -73,7 +73,7 @@ def _report(setting: str, findings: Sequence[Finding], runs: Mapping[str, Run], 
 
 
 def _by_selftests(project: Project, folder: Path, options: Options) -> int:
-    fixes = diagnosis.fixes(project.release, options.tier, options.topic)
+    fixes = diagnosis.fixes(project.release, options.choice)
     target = project.target(project.kernel(stock=True), fixes)
     default = replace(project.machine, append=f'{_AS_OUR_KERNELS} {project.machine.append}')
     runs = diagnosis.in_guests(target, default, fixes, project.series, options.timeout)
@@ -87,7 +87,7 @@ def _by_selftests(project: Project, folder: Path, options: Options) -> int:
 
 
 def _live(project: Project, folder: Path, options: Options) -> int:
-    fixes = diagnosis.fixes(live.release(), options.tier, options.topic)
+    fixes = diagnosis.fixes(live.release(), options.choice)
     findings, run = live.run(project.tree.path, project.selftests(), project.series, fixes)
     return _report(live.describe(), findings, {'live-selftests': run}, folder, options.json)
 
@@ -97,10 +97,10 @@ def diagnose(options: Options) -> int:
     check.refuse_tests(options, 'diagnose')
     if options.image or options.live:
         # The selftests are all built, whichever faults are asked about.
-        diagnosis.fixes(options.linux, options.tier, options.topic)
-        project = replace(options, tier='all', topic=None).project()
+        diagnosis.fixes(options.line, options.choice)
+        project = replace(options, tier='all', topic=None, fixes=()).as_chosen()
     else:
-        project = options.project()
+        project = options.as_chosen()
     folder = options.results_folder()
     check.clear(folder)
     if options.live:

@@ -24,7 +24,7 @@ _OUR_PMU_ONLY = ('faults', 'compare', 'sweep', 'explore', 'needed', 'debug', 'co
                  'tools', 'examples')
 
 # These take a tree that has an earlier release of the series.
-_ANY_TREE = ('apply', 'diagnose', 'jobs')
+_ANY_TREE = ('apply', 'diagnose', 'jobs', 'list')
 
 # With the stock kernel these take it too, and test it as it is.
 _ONE_KERNEL = ('run', 'shell', 'kunit', 'selftests', 'explore', 'sweep')
@@ -50,6 +50,8 @@ def _package_groups(chosen: Command, options: Options) -> list[str]:
         groups.append('arm64')
     if any(machine.kvm for machine in machines):
         groups.append('kvm')
+    if chosen.name == 'list' and options.kdir:
+        groups.append('series')
     if chosen.name == 'test' and 'slow' in options.tests:
         groups.append('slow')
     if chosen.name == 'bench' and 'commands' in options.tests:

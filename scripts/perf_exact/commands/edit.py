@@ -17,13 +17,16 @@ def _select(options: Options) -> tuple[Series, Path]:
     if options.topic or options.tier != 'all' or options.kdir:
         raise UsageError('the branch is the whole series on a pristine tree: drop '
                          f'{option("TOPIC")}, {option("TIER")} and {option("KDIR")}')
-    return manifest.load(line=options.linux), (options.out or Path('edit')).resolve()
+    if options.linux not in (options.line, lines.TESTED[options.line]):
+        raise UsageError(f'the branch is on the release that its line is written for, which is '
+                         f'{lines.TESTED[options.line]} and not {options.linux}')
+    return manifest.load(line=options.line), (options.out or Path('edit')).resolve()
 
 
 def edit(options: Options) -> int:
     """Make the series a git branch to work on."""
     whole, folder = _select(options)
-    edit_tree.check_out(trees.linux(whole.line), whole, folder)
+    edit_tree.check_out(trees.linux(lines.TESTED[whole.line]), whole, folder)
     line = None if whole.line == lines.NEWEST else whole.line
     print(f'The series is the branch {edit_tree.NAME} in {folder}, on top of the tag '
           f'{commits.BASE}.\nCommit your changes there, and then run '
@@ -34,7 +37,7 @@ def edit(options: Options) -> int:
 def refresh(options: Options) -> int:
     """Bring the branch that edit made back into the checkout."""
     before, folder = _select(options)
-    paths = edit_tree.check_in(trees.linux(before.line), folder)
+    paths = edit_tree.check_in(trees.linux(lines.TESTED[before.line]), folder)
     print('\n'.join(f'Changed {path}' for path in paths) or 'Nothing changed')
     known = {patch.name for patch in before.listed}
     for patch in manifest.load().listed:

@@ -41,7 +41,7 @@ class Fault:
 
 def select(options: Options) -> list[Fault]:
     """The faults that the options name."""
-    if not options.kdir and options.linux != NEWEST:
+    if not options.kdir and options.line != NEWEST:
         raise UsageError(f'the faults are patches against Linux {NEWEST}: drop {option("LINUX")}')
     every = [Fault.read(path) for path in sorted((ROOT / 'patches/faults').glob('*.patch'))
              if not options.topic or path.name.startswith(f'{options.topic}-')]
@@ -58,8 +58,8 @@ def select(options: Options) -> list[Fault]:
 
 
 def _beyond_tier(project: Project, fault: Fault) -> bool:
-    """Whether a fault, or a test that catches it, needs a patch that the tier leaves out."""
-    if project.series.tier == 'all':
+    """Whether a fault, or a test that catches it, needs a patch that is left out."""
+    if not project.series.left_out:
         return False
     if any(matches(test, [entry.pattern]) or matches(entry.pattern, [test])
            for test in fault.caught_by for entry in project.series.left_out):
@@ -93,9 +93,10 @@ def faults(options: Options) -> int:
     selected = select(options)
     project = options.project()
     chosen = [fault for fault in selected if not _beyond_tier(project, fault)]
+    part = f'TIER={options.tier}' if options.tier != 'all' else 'the chosen fixes'
     if not chosen:
-        raise UsageError('each of these faults needs a patch that '
-                         f'{option("TIER", options.tier)} leaves out')
+        limit = option('TIER', options.tier) if options.tier != 'all' else option('FIXES')
+        raise UsageError(f'each of these faults needs a patch that {limit} leaves out')
     control = runner.run_named(project.target(project.kernel(stock=False)), options.machine,
                                sorted({test for fault in chosen for test in fault.caught_by}))
     passing = {result.id for run in control for result in run.results if result.status == 'pass'}
@@ -110,6 +111,6 @@ def faults(options: Options) -> int:
         failures += [f'{fault.path.stem}: {line}' for line in found]
     for fault in selected:
         if fault not in chosen:
-            print(f'not in TIER={options.tier}: {fault.path.stem}')
+            print(f'not in {part}: {fault.path.stem}')
     return conclude(sum(not found for _, found in outcomes), failures,
                     len(selected) - len(chosen))

@@ -51,7 +51,7 @@ def _job(options: Options, name: str) -> list[str]:
     check.clear(folder)
     print(f'== {name}', flush=True)
     try:
-        project = dataclasses.replace(options, linux=line, machine=machine).project()
+        project = dataclasses.replace(options, linux=line, machine=machine).as_applied()
         status = check.write(project, folder, options.timeout, resume=True)
     except Failure as error:
         junit.write(folder / 'junit.xml', {name: Run('job', [], [f'set-up: {error}'], '', '')}, '')

@@ -12,13 +12,16 @@ from pathlib import Path
 from ..base import sizes
 from ..base.errors import Failure, UsageError
 from ..base.hardware import ARCHES, CPUS, MODES, X86
+from ..base.progress import say
 from ..base.spelling import command, option
 from ..build import kconfig
 from ..build.kconfig import Fragment
-from ..series import mailbox
-from ..series.model import TIERS
-from ..sources import bundle, prebuilt
+from ..series import mailbox, wiring
+from ..series.choice import Choice
+from ..series.model import CHOSEN, TIERS, UNNEEDED
+from ..sources import bundle, lines, prebuilt
 from ..sources.lines import LINES, NEWEST
+from ..verdict import unneeded
 from ..verdict.bundled import BundledProject
 from ..verdict.project import Additions, Project
 from ..vm.machine import Machine
@@ -47,8 +50,8 @@ _LEAST_MEMORY = 256 * sizes.MIB
 _LONGEST_APPEND = 1024      # the kernel takes twice that, with our own words
 
 VARIABLES = {
-    'LINUX': Variable('The kernel line, which is the releases of one version, such as 6.12.y',
-                      choices=list(LINES)),
+    'LINUX': Variable('The kernel line, which stands for the newest release of one version, or '
+                      'else an exact release such as `6.12.95`', choices=list(LINES)),
     'KDIR': Variable('Your own kernel tree, in place of `--linux`. Only `apply` writes to it. '
                      'Builds use a copy, without its `.config` and its build products', 'TREE'),
     'IMAGE': Variable('A prebuilt kernel in place of a build: a bzImage, a vmlinuz, or a Debian '
@@ -78,6 +81,12 @@ VARIABLES = {
                       'NAME'),
     'TIER': Variable('With `stable`, only the patches that no working program can notice. The '
                      'tests of the others skip', choices=TIERS),
+    'FIXES': Variable('Only these fixes, with the patches that they need. The tests of the others '
+                      'skip', 'GLOB', is_list=True, from_environment=False),
+    'PARTIAL': Variable('Leave out the patches that conflict, and those that need them',
+                        choices=SWITCH, from_environment=False),
+    'SIGNOFF': Variable('Send the mails as this person, as in `Name <address>`, and add their '
+                        '`Signed-off-by`', 'IDENTITY', from_environment=False),
     'FORMAT': Variable('With `quilt`, the patches without their tests, and a `series` file',
                        choices=('mail', 'quilt'), from_environment=False),
     'TESTS': Variable("The tests or parts to run. A glob matches a test's id "
@@ -136,6 +145,9 @@ class Options:
     gdb: bool
     verbose: bool
     prune: bool = False
+    fixes: tuple[str, ...] = ()
+    partial: bool = False
+    signoff: str = ''
     format: str = 'mail'
     image: Path | None = None
     live: bool = False
@@ -147,13 +159,40 @@ class Options:
     json: bool = False
     program: tuple[str, ...] = ()   # the words after --
 
-    def project(self) -> Project:
+    @property
+    def line(self) -> str:
+        """That of LINUX, which may be a release."""
+        return lines.of(self.linux)
+
+    @property
+    def choice(self) -> Choice:
+        """The part of the series that the options name."""
+        return Choice(self.tier, self.topic, self.fixes)
+
+    def as_chosen(self) -> Project:
         """The tree, the part of the series and the machine that the options select."""
         additions = Additions(self.config, mailbox.patches(self.mbox) if self.mbox else (),
                               prebuilt.load(self.image) if self.image else None)
         if used := bundle.active():
             return BundledProject(used, self.machine, additions)
-        return Project.select(self.linux, self.kdir, self.tier, self.topic, self.machine, additions)
+        return Project.select(self.linux, self.kdir, self.choice, self.machine, additions)
+
+    def as_applied(self) -> Project:
+        """The same. If the options choose nothing, a tree with a chosen few keeps to those."""
+        project = self.as_chosen()
+        chosen = wiring.marked(project.tree.path, CHOSEN)
+        if not chosen or not self.choice.is_everything:
+            return project
+        say(f'notice: {project.tree.path} was given {len(chosen)} patches of the series, and the '
+            f'others stay out. {option("FIXES", "*")} takes all')
+        return project.with_series(
+            project.series.just([*chosen, *wiring.marked(project.tree.path, UNNEEDED)]))
+
+    def project(self) -> Project:
+        """That, without the patches that check has shown the tree not to need."""
+        if bundle.active() or self.image or (self.stock and not self.mbox):
+            return self.as_chosen()
+        return unneeded.left_out(self.as_applied())
 
     def results_folder(self) -> Path:
         """Where reports go."""
@@ -171,7 +210,8 @@ class Options:
             values['LINUX'] = self.linux
         if self.tier != 'all':
             values['TIER'] = self.tier
-        return command(name, anywhere=False, **values, TOPIC=self.topic, MBOX=self.mbox,
+        return command(name, anywhere=False, **values, TOPIC=self.topic,
+                       FIXES=' '.join(self.fixes) or None, MBOX=self.mbox,
                        CONFIG=self.config or None, APPEND=self.machine.append or None)
 
 
@@ -249,6 +289,20 @@ def _choice(values: Mapping[str, str], name: str) -> str:
     return value
 
 
+def _linux(text: str) -> str:
+    if text not in LINES and not lines.is_release(text):
+        raise UsageError(f'{option("LINUX", text)} is not known; the values are '
+                         f'{", ".join(LINES)}, and exact releases such as 6.12.95')
+    return text
+
+
+def _identity(text: str) -> str:
+    if not (match := re.fullmatch(r'\s*([^<>\s][^<>\n\r]*?) *(<[^<>\s@]+@[^<>\s@]+>)\s*', text)):
+        raise UsageError(f'{option("SIGNOFF", text)} is not a name and an address, as in '
+                         '"Name <address@example.org>"')
+    return f'{match[1]} {match[2]}'
+
+
 def _machine(values: Mapping[str, str]) -> Machine:
     machine = Machine(_choice(values, 'CPU'), _choice(values, 'MODE'),
                       arch=ARCHES[_choice(values, 'ARCH')], kvm=_choice(values, 'ACCEL') == 'kvm',
@@ -270,7 +324,7 @@ def parse(values: Mapping[str, str]) -> Options:
     return Options(
         given=frozenset(name for name, variable in VARIABLES.items() if values.get(name)
                         and (variable.choices, values[name]) != (SWITCH, '0')),
-        linux=_choice(values, 'LINUX'),
+        linux=_linux(values.get('LINUX') or NEWEST),
         kdir=_path(values['KDIR']) if values.get('KDIR') else None,
         stock=_choice(values, 'KERNEL') == 'stock',
         machine=_machine(values),
@@ -287,6 +341,9 @@ def parse(values: Mapping[str, str]) -> Options:
         gdb=_choice(values, 'GDB') == '1',
         verbose=_choice(values, 'V') == '1',
         prune=_choice(values, 'PRUNE') == '1',
+        fixes=tuple(values.get('FIXES', '').replace(',', ' ').split()),
+        partial=_choice(values, 'PARTIAL') == '1',
+        signoff=_identity(values['SIGNOFF']) if values.get('SIGNOFF') else '',
         format=_choice(values, 'FORMAT'),
         image=_path(values['IMAGE']) if values.get('IMAGE') else None,
         live=_choice(values, 'LIVE') == '1',

@@ -68,7 +68,7 @@ def sweep(options: Options) -> int:
         on_stock = baseline.run(faulty)
         seconds += sum(baseline.cpu_seconds)
 
-    is_whole = options.tier == 'all' and not options.topic
+    is_whole = options.choice.is_everything
     verdicts = {each: judge(each, result, on_stock.get(each), races, is_whole)
                 for each, result in results.items()}
     print(f'{project.versions()}\n')

@@ -40,7 +40,7 @@ def _facts(patch: Patch) -> Iterator[str]:
         yield f'Severity: `{patch.severity}`'
     yield f'Tier: `{patch.tier}`'
     if patch.merged:
-        yield f"Upstream: another's fix is merged, as commit {patch.merged}"
+        yield f"Upstream: another's fix is merged ({patch.merged})"
     elif patch.posted:
         yield f"Upstream: [another's fix is posted]({patch.posted})"
     if patch.untraced:

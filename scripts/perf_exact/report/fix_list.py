@@ -2,7 +2,8 @@
 """What the manifests say of some fixes, for a terminal and for JSON."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from ..series.model import Patch
 from .text import plain, table
@@ -10,18 +11,37 @@ from .text import plain, table
 _INDENT = ' ' * 4
 
 
-def as_data(fix: Patch) -> dict[str, object]:
+@dataclass(frozen=True)
+class Standing:
+    """How a fix fits the user's tree."""
+
+    state: str      # "applies", "is there already" or "conflicts"
+    detail: str = ''
+
+    def __str__(self) -> str:
+        return f'{self.state} ({self.detail})' if self.detail else self.state
+
+
+def as_data(fix: Patch, standing: Standing | None = None) -> dict[str, object]:
     """The facts that help to choose a fix."""
-    return {'name': fix.name, 'topic': fix.topic, 'severity': fix.severity, 'tier': fix.tier,
-            'upstream': fix.upstream, 'upstream_fix': fix.merged or fix.posted or None,
-            'symptom': plain(fix.symptom), 'who': plain(fix.who), 'notice': fix.notice or None}
+    data: dict[str, object] = {
+        'name': fix.name, 'topic': fix.topic, 'severity': fix.severity, 'tier': fix.tier,
+        'upstream': fix.upstream, 'upstream_fix': fix.merged or fix.posted or None,
+        'symptom': plain(fix.symptom), 'who': plain(fix.who), 'notice': fix.notice or None,
+        'needs': [*fix.needs, *fix.proofs_need]}
+    if standing:
+        data |= {'in_tree': standing.state, 'in_tree_detail': standing.detail or None}
+    return data
 
 
-def text(fixes: Sequence[Patch]) -> str:
+def text(fixes: Sequence[Patch], standings: Mapping[str, Standing]) -> str:
     """A table, with each fix's symptom below its row."""
-    heading, rule, *rows = table(
-        [['fix', 'severity', 'tier', 'upstream'],
-         *([fix.name, fix.severity, fix.tier, fix.upstream] for fix in fixes)]).splitlines()
+    cells = [['fix', 'severity', 'tier', 'upstream'],
+             *([fix.name, fix.severity, fix.tier, fix.upstream] for fix in fixes)]
+    if standings:
+        for row, cell in zip(cells, ['in the tree', *(standings[fix.name] for fix in fixes)]):
+            row.append(str(cell))
+    heading, rule, *rows = table(cells).splitlines()
     lines = [heading, rule]
     for row, fix in zip(rows, fixes):
         lines += [row, *textwrap.wrap(plain(fix.symptom), 80, initial_indent=_INDENT,

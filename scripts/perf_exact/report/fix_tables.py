@@ -9,6 +9,7 @@ from ..verdict.diagnosis import NOT_PRESENT, PRESENT, UNKNOWN, Finding
 from ..verdict.ktap import Value
 from ..verdict.project import Project
 from ..verdict.proofs import Proof
+from ..verdict.unneeded import FIXED
 from .text import table
 
 
@@ -30,13 +31,15 @@ def _notices(series: Series) -> list[list[str]]:
             *([patch.name, patch.notice] for patch in noticed)]
 
 
-def of_check(project: Project, proofs: Sequence[Proof]) -> list[str]:
+def of_check(project: Project, proofs: Sequence[Proof], fixed: Sequence[str] = ()) -> list[str]:
     """Tables of the fixes that count here, of those that don't, and of the tier next."""
     fixes = [['topic', 'fix', 'value', 'stock returned', 'right', 'stock', 'series']]
     left_out = [['left out', 'because', 'its tests on stock']]
     for proof in proofs:
         if reason := project.omission(proof.fix):
             left_out.append([proof.fix.name, reason, proof.verdicts()[0].lower()])
+        elif proof.fix.name in fixed:
+            fixes.append([*_name(proof.fix), FIXED, '-', '-', *proof.verdicts()])
         else:
             fixes.append([*_row(proof), *proof.verdicts()])
     others = [rows for rows in (left_out, _notices(project.series)) if len(rows) > 1]

@@ -3,16 +3,14 @@
 
 from pathlib import Path
 
-from ..series import backport, overlay
+from ..series import backport
 from ..verdict.project import Project
 
 
 def write(project: Project, folder: Path) -> list[Path]:
     """Write the patches that the tree lacks and a file that lists them, and return the patches."""
-    paths = [patch.path for patch in project.series.patches]
-    overlay.make(project.tree, paths)       # a conflict should show here, and not in their build
-    needed = overlay.absent(project.tree, paths)
-    for path in needed:
+    paths = project.patch_files().values()
+    for path in paths:
         (folder / path.name).write_text(backport.without_record(path.read_text()))
-    (folder / 'series').write_text(''.join(f'{path.name}\n' for path in needed))
-    return [folder / path.name for path in needed]
+    (folder / 'series').write_text(''.join(f'{path.name}\n' for path in paths))
+    return [folder / path.name for path in paths]

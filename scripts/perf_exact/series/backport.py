@@ -54,7 +54,13 @@ def outdated(series: Series) -> list[str]:
     """
     found = []
     for patch in series.patches:
-        for own, newer in pairwise(quilt.copies(series.root, patch.name, series.line)):
+        copies = quilt.copies(series.root, patch.name, series.line)
+        for own in quilt.variants(series.root, patch.name, series.line):
+            if record(copies[0]) not in own.read_text():
+                found.append(f'{own} was not made from the present version of {copies[0]}. Carry '
+                             'the change over, and make this its line below "---":\n    '
+                             + record(copies[0]).strip())
+        for own, newer in pairwise(copies):
             if record(newer) not in own.read_text():
                 found.append(
                     f'{own} was not made from the present version of {newer}. Carry the change '
@@ -125,6 +131,6 @@ def check(tree: Tree, series: Series) -> None:
 
     texts = [[path.read_bytes() for path in quilt.copies(series.root, patch.name, series.line)]
              for patch in series.patches]
-    if tree.pristine:
+    if tree.is_tested:
         cache.entry('runs', cache.digest('backports', tree.identity(), texts),
                     lambda _: _check_diffs(tree, series))

@@ -4,7 +4,7 @@
 import contextlib
 import re
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -66,24 +66,28 @@ def steps(series: Series) -> list[Step]:
 
 
 @contextlib.contextmanager
-def repository(tree: Tree, series: Series) -> Iterator[tuple[Path, dict[str, str]]]:
+def repository(tree: Tree, series: Series, files: Mapping[str, Path] | None = None,
+               ) -> Iterator[tuple[Path, dict[str, str]]]:
     """A temporary repository of the files that the series touches, with the tag BASE under it.
 
     Yields its folder and the commit of each step, by name. A step that the tree has makes none.
+    @files has the patches that the tree lacks, if they have been fitted to it.
     """
-    paths = [patch.path for patch in series.patches]
-    needed = overlay.absent(tree, paths)
+    if files is None:
+        needed = overlay.absent(tree, [patch.path for patch in series.patches])
+        files = {patch.name: patch.path for patch in series.patches if patch.path in needed}
     made = {}
-    with overlay.excerpt(tree, overlay.touched(paths, series.tests(series.patches))) as folder:
+    paths = overlay.touched(files.values(), series.tests(series.patches))
+    with overlay.excerpt(tree, paths) as folder:
         git.run(folder, 'init', '--quiet')
         git.commit_all(folder, f'Linux {tree.version}')
         git.run(folder, 'tag', BASE)
         for step in steps(series):
             if isinstance(step, Patch):
-                if step.path not in needed:
+                if step.name not in files:
                     continue
-                overlay.check_applies(folder, step.path, tree)
-                git.run(folder, 'am', '--quiet', stdin=step.path.read_text())
+                overlay.check_applies(folder, files[step.name], tree)
+                git.run(folder, 'am', '--quiet', stdin=files[step.name].read_text())
             else:
                 for test in step.files:
                     wiring.add(folder, test)

@@ -13,14 +13,16 @@ import shutil
 import signal
 import stat
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ..base import git, spelling
 from ..base.errors import Failure
 from ..base.progress import say
 from ..sources.trees import Tree
-from . import commits, manifest, overlay, upgrade, wiring
+from . import commits, fitting, manifest, overlay, placing, upgrade, wiring
 from .fingerprints import Release
+from .fitting import Fitting
 from .model import Series
 from .upgrade import EditedTests, Removal
 
@@ -201,7 +203,9 @@ def _check_writable(tree: Path, paths: Sequence[str]) -> None:
 
 
 def _check_no_next(tree: Tree, whole: Series) -> None:
-    found = [patch.name for patch in upgrade.present(tree, whole.patches) if patch.tier != 'stable']
+    present = fitting.present(tree, whole)
+    found = [patch.name for patch in whole.patches
+             if patch.name in present and patch.tier != 'stable']
     if found:
         raise Failure(f'{spelling.option("TIER", "stable")} cannot be had in this tree, which has '
                       f'patches of the tier next: {", ".join(found)}.\n'
@@ -215,7 +219,8 @@ def _after(removal: Removal | None, tree: Tree, whole: Series) -> Iterator[Tree]
     if not removal:
         yield tree
         return
-    paths = overlay.touched([patch.path for patch in whole.patches], whole.tests(whole.patches))
+    paths = placing.touched(whole, whole.patches, tree.version) \
+        | overlay.touched([], whole.tests(whole.patches))
     with overlay.excerpt(tree, {*paths, *removal.files}) as folder:
         git.run(folder, 'init', '--quiet')
         git.commit_all(folder, f'Linux {tree.version}')
@@ -224,22 +229,18 @@ def _after(removal: Removal | None, tree: Tree, whole: Series) -> Iterator[Tree]
         yield Tree(folder, tree.version, pristine=False)
 
 
-def _make_room(tree: Tree, chosen: Series) -> Removal | None:
+def _to_make_room(fitted: Fitting) -> Removal | None:
     """If the missing patches don't apply after those that the tree has, these go in again."""
-    present = upgrade.present(tree, chosen.patches)
-    if not present:
+    if not fitted.restored:
         return None
-    try:
-        overlay.make(tree, [patch.path for patch in chosen.patches])
-    except Failure:
-        return Removal(upgrade.without(tree, present),
-                       f'perf: Revert {len(present)} patches of the perf-exact series\n\n'
-                       'The next commits put them back, among others that must go before them.\n')
-    return None
+    return Removal(fitted.restored,
+                   f'perf: Revert {len(fitted.present)} patches of the perf-exact series\n\n'
+                   'The next commits put them back, among others that must go before them.\n')
 
 
-def _write(tree: Path, removal: Removal | None, base: Tree, chosen: Series) -> int:
-    with commits.repository(base, chosen) as (repository, made):
+def _write(tree: Path, removal: Removal | None, base: Tree, chosen: Series,
+           fitted: Fitting) -> int:
+    with commits.repository(base, chosen, fitted.files) as (repository, made):
         if not made:
             return 0
         for step in commits.steps(chosen):
@@ -265,17 +266,22 @@ def install(tree: Tree, chosen: Series, releases: Sequence[Release]) -> int:
 
     Returns how many steps of the series that took.
     """
-    whole = manifest.load(chosen.root, chosen.line)
+    whole = manifest.load(chosen.root, chosen.line, tree.version)
     release = upgrade.outdated(tree, releases, whole)
     try:
-        removal = upgrade.removal(tree, release, whole) if release else _make_room(tree, chosen)
+        removal = upgrade.removal(tree, release, whole) if release else None
+        fitted = fitting.fit(tree, chosen, removal.files if removal else None)
+        fitted.check(tree)
+        removal = replace(removal, files=fitted.restored) if removal else _to_make_room(fitted)
         with _after(removal, tree, whole) as base:
             _check_no_overwrite(base, chosen)
             if chosen.tier == 'stable':
                 _check_no_next(base, whole)
-            count = _write(tree.path, removal, base, chosen)
+            count = _write(tree.path, removal, base, chosen.marked(), fitted)
     except EditedTests as edited:
         raise _in_the_way(tree.path, edited) from edited
     if release:
         print(f'Took all of release {release.name} out of {tree.path}')
+    for name, how in fitted.adapted.items():
+        print(f'Applied {name} {how}')
     return count

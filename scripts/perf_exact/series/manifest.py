@@ -13,7 +13,7 @@ from ..base.spelling import command
 from ..sources import lines
 from ..sources.lines import LINES, NEWEST
 from . import quilt
-from .model import LAYERS, SEVERITIES, Omission, Patch, Series, TestFile, Topic
+from .model import LAYERS, SEVERITIES, Assumption, Omission, Patch, Series, TestFile, Topic
 
 FOLDER = 'patches/linux/topics'
 
@@ -21,12 +21,13 @@ Table = Mapping[str, Any]
 
 # The keys that each kind of table may have, and the types of their values
 _TOPIC = {'title': str, 'position': int, 'needs': list, 'needs_on': dict, 'guards': list,
-          'kunit': list, 'selftests': list, 'patch': list}
+          'lacking': dict, 'kunit': list, 'selftests': list, 'patch': list}
 _PATCH = {'name': str, 'tier': str, 'notice': str, 'symptom': str, 'who': str, 'credit': str,
-          'also_needed_by': list, 'unaffected': dict, 'absent': dict}
+          'also_needed_by': list, 'unaffected': dict, 'absent': dict, 'needs': list,
+          'needs_on': dict, 'assumes': dict, 'older_releases': list, 'upstream_code': str}
 _FIX = {**_PATCH, 'proofs': list, 'older_proofs': list, 'no_kunit': str, 'no_selftest': str,
         'only_kunit_on': list, 'machine': dict, 'warns': list, 'severity': str, 'call': str,
-        'posted': str, 'merged': str, 'no_fixes_tag': str}
+        'posted': str, 'merged': str, 'no_fixes_tag': str, 'proofs_need': list}
 _TEST = {'file': str, 'into': str, 'after': str}
 
 _MACHINE = {'cpu': list(CPUS), 'mode': list(MODES), 'arch': [X86.name]}
@@ -58,17 +59,48 @@ def _prose(table: Table, key: str) -> str:
     return ' '.join(table.get(key, '').split())
 
 
-def _omissions(table: Table) -> dict[str, Omission]:
+def _omissions(table: Table, release: str) -> dict[str, Omission]:
+    """By line. A reason for some releases only counts if @release or the tested one is of those."""
     found = {}
     for kind in ('unaffected', 'absent'):
         reasons = table.get(kind, {})
-        for line, reason in reasons.items():
-            if line not in LINES or not reason or not isinstance(reason, str):
-                raise ValueError(f'"{kind}" gives a reason for some of the lines '
+        for key, reason in reasons.items():
+            if not (key in LINES or lines.is_release(key)) or not reason \
+                    or not isinstance(reason, str):
+                raise ValueError(f'"{kind}" gives a reason for a release, or for some of the lines '
                                  f'{", ".join(LINES)}, as in {kind}."6.1" = "why"')
+            line = lines.of(key)
             if line in found:
                 raise ValueError(f'{line} is both "unaffected" and "absent"')
-            found[line] = Omission(kind, _prose(reasons, line))
+            if key == line or lines.covers(key, release if lines.of(release) == line
+                                           else lines.TESTED[line]):
+                found[line] = Omission(kind, _prose(reasons, key))
+    line = lines.of(release)
+    if line in _strings(table, 'older_releases') and lines.is_older(release):
+        found.pop(line, None)
+    return found
+
+
+def _needs(table: Table, line: str) -> list[str]:
+    needs_on = table.get('needs_on', {})
+    _check(needs_on, dict.fromkeys(LINES, list))
+    return _strings(table, 'needs') + _strings(needs_on, line)
+
+
+def _lacking(table: Table, release: str) -> Iterator[tuple[str, str]]:
+    for commit, entry in table.get('lacking', {}).items():
+        _check(entry, {'releases': list, 'tests': list}, 'releases', 'tests')
+        if any(lines.covers(last, release) for last in _strings(entry, 'releases')):
+            yield from ((test, commit) for test in _strings(entry, 'tests'))
+
+
+def _assumptions(table: Table) -> dict[str, Assumption]:
+    found = {}
+    for folder, entry in table.get('assumes', {}).items():
+        if not (folder in LINES or lines.is_release(folder)):
+            raise ValueError(f'"assumes" is for a line or a release, and {folder} is neither')
+        _check(entry, {'has': list, 'lacks': list})
+        found[folder] = Assumption(_strings(entry, 'has'), _strings(entry, 'lacks'))
     return found
 
 
@@ -81,6 +113,7 @@ def _describe_fix(fix: Patch, table: Table, line: str) -> None:
         raise ValueError(f'the severity "{fix.severity}" is not known; the values are '
                          + ', '.join(SEVERITIES))
     fix.posted, fix.merged = _prose(table, 'posted'), _prose(table, 'merged')
+    fix.proofs_need = _strings(table, 'proofs_need')
     fix.untraced = _prose(table, 'no_fixes_tag')
     fix.warns = _strings(table, 'warns')
     fix.only_kunit = _strings(table, 'only_kunit_on')
@@ -100,7 +133,8 @@ def _describe_fix(fix: Patch, table: Table, line: str) -> None:
     fix.x86_only = 'arch' in machine
 
 
-def _patch(table: Table, topic: str, root: Path, line: str) -> Patch:
+def _patch(table: Table, topic: str, root: Path, release: str) -> Patch:
+    line = lines.of(release)
     if not isinstance(table, dict) or 'name' not in table:
         raise ValueError('a [[patch]] has no "name"')
     try:
@@ -108,7 +142,10 @@ def _patch(table: Table, topic: str, root: Path, line: str) -> Patch:
         patch = Patch(table['name'], quilt.folder(root, line) / f'{table["name"]}.patch', topic,
                       is_fix=bool(table.get('proofs')), symptom=_prose(table, 'symptom'),
                       who=_prose(table, 'who'), credit=_prose(table, 'credit'),
-                      omissions=_omissions(table), tier=table['tier'],
+                      omissions=_omissions(table, release), tier=table['tier'],
+                      needs=_needs(table, line), assumes=_assumptions(table),
+                      upstream_code=table.get('upstream_code', ''),
+                      untested=list(_omissions(table, lines.TESTED[line])),
                       notice=_prose(table, 'notice'), dependents=_strings(table, 'also_needed_by'))
         if patch.tier != ('next' if patch.notice else 'stable'):
             raise ValueError('a tier is "stable", or "next" with a "notice" that says what a '
@@ -135,12 +172,11 @@ def _test_files(entries: list[str | Table], layer: str, root: Path,
             raise ValueError(f'there is no file {root / layer / name}')
 
 
-def _topic(name: str, table: Table, root: Path, line: str) -> Topic:
-    topic = Topic(name, table['title'], guards=_strings(table, 'guards'))
-    needs_on = table.get('needs_on', {})
-    _check(needs_on, dict.fromkeys(LINES, list))
-    topic.needs = _strings(table, 'needs') + _strings(needs_on, line)
-    topic.listed = [_patch(entry, name, root, line) for entry in table.get('patch', [])]
+def _topic(name: str, table: Table, root: Path, release: str) -> Topic:
+    line = lines.of(release)
+    topic = Topic(name, table['title'], _needs(table, line), guards=_strings(table, 'guards'))
+    topic.lacking = list(_lacking(table, release))
+    topic.listed = [_patch(entry, name, root, release) for entry in table.get('patch', [])]
     topic.patches = [patch for patch in topic.listed if line not in patch.omissions]
     topic.tests = [test for layer in LAYERS
                    for test in _test_files(table.get(layer, []), layer, root, line)]
@@ -159,8 +195,9 @@ def _mistakes(topic: Topic, topics: list[Topic]) -> Iterator[str]:
     for patch in topic.listed:
         if known.count(patch.name) > 1:
             yield f'{patch.name} is listed twice'
-    for name in topic.needs:
-        if name not in (*known, '*'):
+    needs = [name for patch in topic.listed for name in (*patch.needs, *patch.proofs_need)]
+    for name in (*(name for name in topic.needs if name != '*'), *needs):
+        if name not in known:
             yield f'{name} is not a patch of the series'
     for number, test in enumerate(topic.tests):
         if test.after and test.after not in earlier:
@@ -170,7 +207,7 @@ def _mistakes(topic: Topic, topics: list[Topic]) -> Iterator[str]:
             yield f'{test.into} is not an earlier selftest of this topic'
 
 
-def topics(root: Path = ROOT, line: str = NEWEST) -> list[Topic]:
+def topics(root: Path = ROOT, line: str = NEWEST, release: str = '') -> list[Topic]:
     """The manifests alone, in order. Only load() finds each patch's file."""
     by_position: dict[int, Topic] = {}
     for path in sorted((root / FOLDER).glob('*.toml')):
@@ -179,7 +216,8 @@ def topics(root: Path = ROOT, line: str = NEWEST) -> list[Topic]:
             _check(table, _TOPIC, 'title', 'position')
             if other := by_position.get(table['position']):
                 raise ValueError(f'{other.name} has the same position')
-            by_position[table['position']] = _topic(path.stem, table, root, line)
+            by_position[table['position']] = _topic(path.stem, table, root,
+                                                    release or lines.TESTED[line])
         except ValueError as error:
             raise Failure(f'{path}: {error}') from error
     if not by_position:
@@ -233,9 +271,14 @@ def _check_all_used(whole: Series) -> None:
                               'use it')
 
 
-def load(root: Path = ROOT, line: str = NEWEST) -> Series:
-    """Read and check the series for one kernel line."""
+def load(root: Path = ROOT, line: str = NEWEST, release: str = '') -> Series:
+    """Read and check the series for one kernel line. A release may need fewer patches, or more."""
     whole = Series(topics(root, line), line, root)
     _find_files(whole)
     _check_all_used(whole)
-    return whole
+    if lines.of(release) == line and release not in ('', line, lines.TESTED[line]):
+        whole = Series(topics(root, line, release), line, root)
+        for patch in whole.patches:
+            patch.path = quilt.nearest(root, patch.name, [line, *lines.newer(line), *LINES]) \
+                or patch.path
+    return whole.skipping(entry for topic in whole.topics for entry in topic.lacking)

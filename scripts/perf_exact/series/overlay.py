@@ -106,3 +106,13 @@ def make(tree: Tree, patches: Sequence[Path], tests: Sequence[TestFile] = ()) ->
             wiring.add(folder, test)
         return {path: (folder / path).read_bytes() if (folder / path).exists() else None
                 for path in sorted(paths)}
+
+
+def make_on(tree: Tree, first: Overlay, patches: Sequence[Path],
+            tests: Sequence[TestFile]) -> Overlay:
+    """The same, on top of another overlay."""
+    if not first:
+        return make(tree, patches, tests)
+    with excerpt(tree, touched(patches, tests)) as folder:
+        write(folder, first)
+        return first | make(Tree(folder, tree.version, pristine=False), patches, tests)

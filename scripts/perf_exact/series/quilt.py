@@ -44,6 +44,13 @@ def copies(root: Path, name: str, line: str) -> list[Path]:
     return [path for path in paths if path.is_file()]
 
 
+def variants(root: Path, name: str, line: str) -> list[Path]:
+    """The files of a patch for older releases that get this line. Their folders name them."""
+    paths = folder(root, line).parent.glob(f'*.*.*/{name}.patch')
+    return sorted((path for path in paths if lines.of(path.parent.name) == line),
+                  key=lambda path: list(map(int, path.parent.name.split('.'))))
+
+
 def text(root: Path, line: str, names: Sequence[str]) -> str:
     """A list of these patches. Each is the line's own file, or else the next newer line's."""
     entries = [f'# The patches for Linux {line}. The manifests in ../topics describe them.']

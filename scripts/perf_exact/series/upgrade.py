@@ -14,9 +14,9 @@ from ..base.errors import Failure
 from ..base.spelling import command
 from ..sources import lines
 from ..sources.trees import Tree
-from . import fingerprints, manifest, overlay, record_release, wiring
+from . import fingerprints, manifest, overlay, placing, record_release, versions, wiring
 from .fingerprints import OldPatch, OldTest, Release
-from .model import Patch, Series, TestFile
+from .model import MARKS, Patch, Series, TestFile
 from .overlay import Overlay
 
 # All that is left of a Makefile that only the tests needed
@@ -47,7 +47,9 @@ def _content(tree: Tree, path: str) -> bytes | None:
 
 
 def _patches(tree: Tree, release: Release) -> list[OldPatch]:
-    return [patch for patch in release.patches if lines.of(tree.version) in patch.lines]
+    """Those that the release gave to this tree. It may have had fewer lines than there are now."""
+    line = lines.of(tree.version, {line for patch in release.patches for line in patch.lines})
+    return [patch for patch in release.patches if line in patch.lines]
 
 
 def _texts(tree: Tree, release: Release, changed: Overlay) -> _Texts:
@@ -112,7 +114,9 @@ def _expected(tree: Tree, release: Release, found: Sequence[OldPatch]) -> list[O
             expected.append(patch)
         if patch.optional and patch not in found:
             complete.difference_update(patch.topics)
-    return expected
+    chosen, unneeded = (wiring.marked(tree.path, mark) for mark in MARKS)
+    return [patch for patch in expected
+            if patch.name not in unneeded and (patch.name in chosen or not chosen)]
 
 
 def _best_by_tests(tree: Tree, releases: Sequence[Release]) -> list[Release]:
@@ -187,15 +191,33 @@ def outdated(tree: Tree, releases: Sequence[Release], whole: Series) -> Release 
     return None
 
 
-def _remove_patches(tree: Tree, release: Release) -> tuple[Overlay, int]:
+def _undo_adapted(tree: Tree, patch: Patch, whole: Series, texts: _Texts) -> bool:
+    """Reverse a patch that was merged, or taken from another line, if it has not changed since."""
+    candidates = versions.of(whole, patch, tree.version)
+    paths = overlay.touched(version.path for version in candidates)
+    with overlay.excerpt(tree, paths) as folder:
+        overlay.write(folder, {path: b''.join(texts[path]) for path in paths if texts.get(path)})
+        if not placing.take_out(folder, candidates):
+            return False
+        for path, text in placing.contents(folder, paths).items():
+            texts[path] = (text or b'').splitlines(keepends=True)
+    return True
+
+
+def _remove_patches(tree: Tree, release: Release, whole: Series) -> tuple[Overlay, int]:
     """The files without the release's patches, and how many those were."""
     expected = _expected(tree, release, _whole_patches(tree, release, {}))
     texts = _texts(tree, release, {})
+    current = {patch.name: patch for patch in whole.patches}
+    unaffected = [patch.name for patch in whole.listed if patch.name not in current]
     count = 0
     for patch in reversed(_patches(tree, release)):
         missing = _undo(patch, texts)
-        if not missing:
+        if not missing or (patch.name in current
+                           and _undo_adapted(tree, current[patch.name], whole, texts)):
             count += 1
+            continue
+        if patch.name in unaffected and not _has_a_part(patch, texts):
             continue
         reverted = all(hunk.places(texts[hunk.path], applied=False) for hunk in patch.hunks)
         if (_has_a_part(patch, texts) or patch in expected) and not reverted:
@@ -213,7 +235,8 @@ def _remove_tests(tree: Tree, release: Release, whole: Series) -> Overlay:
     current = _current_tests(tree, whole)
     found = [test for test in release.tests if _content(tree, test.path) is not None]
     edited = [test.path for test in found
-              if not _is_released(tree, test) and test.path not in current]
+              if not _is_released(tree, test) and test.path not in current
+              and Path(test.path).name != wiring.LEFT_OUT]
     if edited:
         raise EditedTests(edited, f'differs from the file of that name in release {release.name}')
     return {test.path: None for test in found}
@@ -234,7 +257,7 @@ def _remove_wiring(tree: Tree, release: Release, files: Overlay) -> None:
 
 def removal(tree: Tree, release: Release, whole: Series) -> Removal:
     """All of the release taken out, or an error that says what is in the way."""
-    files, count = _remove_patches(tree, release)
+    files, count = _remove_patches(tree, release, whole)
     files.update(_remove_tests(tree, release, whole))
     _remove_wiring(tree, release, files)
     message = (f'perf: Revert release {release.name} of the perf-exact series\n\n'
@@ -245,14 +268,10 @@ def removal(tree: Tree, release: Release, whole: Series) -> Removal:
                    message)
 
 
-def _replacing(tree: Tree, release: Release, restored: Overlay, patches: Sequence[Path],
-               tests: Sequence[TestFile]) -> Overlay:
-    """Patches and tests on top of @restored files, and in place of the release's tests."""
+def _without_tests(tree: Tree, release: Release, restored: Overlay) -> Overlay:
     files = restored | {test.path: None for test in release.tests}
     _remove_wiring(tree, release, files)
-    with overlay.excerpt(tree, overlay.touched(patches, tests)) as folder:
-        overlay.write(folder, files)
-        return files | overlay.make(Tree(folder, tree.version, pristine=False), patches, tests)
+    return files
 
 
 def only_tests(tree: Tree, tests: Sequence[TestFile], mail: Sequence[Path] = ()) -> Overlay:
@@ -261,15 +280,14 @@ def only_tests(tree: Tree, tests: Sequence[TestFile], mail: Sequence[Path] = ())
         whole = manifest.load(line=lines.of(tree.version))
         for release in _best_by_tests(tree, fingerprints.releases()):
             if _has_old_tests(tree, release, whole):
-                return _replacing(tree, release, {}, mail, tests)
+                return overlay.make_on(tree, _without_tests(tree, release, {}), mail, tests)
     return overlay.make(tree, mail, tests)
 
 
-def patched(tree: Tree, patches: Sequence[Path], tests: Sequence[TestFile]) -> Overlay:
-    """The tree with these patches and tests, in place of an earlier release if it has one."""
+def restored(tree: Tree) -> Overlay:
+    """The files that an earlier release has changed in a tree, without that release."""
     if not tree.pristine:
-        whole = manifest.load(line=lines.of(tree.version))
+        whole = manifest.load(line=lines.of(tree.version), release=tree.version)
         if release := outdated(tree, fingerprints.releases(), whole):
-            restored, _ = _remove_patches(tree, release)
-            return _replacing(tree, release, restored, patches, tests)
-    return overlay.make(tree, patches, tests)
+            return _without_tests(tree, release, _remove_patches(tree, release, whole)[0])
+    return {}

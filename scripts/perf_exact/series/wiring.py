@@ -61,9 +61,17 @@ def _left_out_path(test: TestFile) -> str | None:
 
 
 def _left_out_text(test: TestFile) -> str:
-    return _LEFT_OUT_HEAD + ''.join(
-        f'{{ {json.dumps(entry.pattern)},\n  {json.dumps(entry.patch)} }},\n'
-        for entry in test.left_out if entry.layer == test.layer)
+    entries = [f'{{ {json.dumps(entry.pattern)},\n  {json.dumps(entry.patch)} }},\n'
+               for entry in test.left_out if entry.layer == test.layer]
+    comments = [f'/* {mark}: {name} */\n' for mark, name in test.marks]
+    return ''.join([_LEFT_OUT_HEAD, *entries, *comments])
+
+
+def marked(tree: Path, mark: str) -> list[str]:
+    """The patches that have one of the MARKS in a tree."""
+    path = tree / SELFTESTS / 'lib' / LEFT_OUT
+    text = path.read_text(errors='replace') if path.is_file() else ''
+    return re.findall(rf'(?m)^/\* {mark}: (\S+) \*/', text)
 
 
 def _selftest_edits(test: TestFile) -> list[_Edit]:

@@ -31,6 +31,11 @@ def covers(last: str, version: str) -> bool:
     return _number(last) == _number(version) and _number(version, 3) <= _number(last, 3)
 
 
+def is_older(version: str) -> bool:
+    """Whether a version is before the tested release of the line that it gets."""
+    return _number(version, 3) < _number(TESTED[of(version)], 3)
+
+
 def of(version: str, among: Collection[str] = LINES) -> str:
     """The line whose series suits a version: its own, or else the next after it."""
     return min((line for line in among if _number(line) >= _number(version)), key=_number,
@@ -44,9 +49,9 @@ def around(version: str) -> list[str]:
 
 
 def neighbours(line: str) -> list[str]:
-    """The other lines, the nearest first, and of two as near the newer one."""
+    """The lines just after and just before this one."""
     order = list(LINES)
-    return sorted(order, key=lambda other: abs(order.index(other) - order.index(line)))[1:]
+    return [other for other in order if abs(order.index(other) - order.index(line)) == 1]
 
 
 def place(folder: Path, name: str, line: str) -> Path:

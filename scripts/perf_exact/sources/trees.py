@@ -45,6 +45,11 @@ class Tree:
     version: str
     pristine: bool = True
 
+    @property
+    def is_tested(self) -> bool:
+        """Whether it is a release that a line's patches are written for."""
+        return self.pristine and self.version in lines.TESTED.values()
+
     @functools.cached_property
     def listing(self) -> dict[str, str]:
         """The size and the time of change of each source file, when a command first looked."""

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..base.process import parallel
 from ..base.progress import progress
+from ..base.words import matches
 from ..series import manifest
 from ..series.model import Patch
 from ..vm import emulator
@@ -37,6 +38,7 @@ class BothKernels:
 
     project: Project
     runs: Sequence[tuple[Boot, Run]]
+    fixed: Sequence[str] = ()       # the fixes whose faults stock does not have
 
     def _results_on(self, kernel: str, machine: Machine) -> list[Result]:
         return [result for boot, done in self.runs for result in done.results
@@ -45,6 +47,10 @@ class BothKernels:
     def results(self, kernel: str, fix: Patch) -> list[Result]:
         """All results from the machine that shows this fix's fault."""
         return self._results_on(kernel, self.project.machine.showing(fix))
+
+    def own_results(self, kernel: str, fix: Patch) -> list[Result]:
+        """Those of its proofs."""
+        return [result for result in self.results(kernel, fix) if matches(result.id, fix.proofs)]
 
     def proofs(self) -> list[Proof]:
         """One for each fix, also those that this line goes without."""
@@ -124,5 +130,5 @@ def run(project: Project, folder: Path, kernels: Sequence[str] = ('stock', 'patc
         done.save(folder, str(boot))
         return done
 
-    planned = boots(project, targets['stock'], kernels)
+    planned = boots(project, targets[kernels[0]], kernels)
     return BothKernels(project, list(zip(planned, parallel(start, planned))))

@@ -9,6 +9,7 @@ from ..base.process import parallel
 from ..base.progress import progress
 from ..base.words import matches
 from ..series import manifest
+from ..series.choice import Choice
 from ..series.model import Patch, Series
 from ..sources import lines
 from ..vm.machine import Machine
@@ -30,10 +31,10 @@ class Finding:
     reason: str = ''                # why they can't tell
 
 
-def fixes(release: str, tier: str, topic: str | None) -> list[Patch]:
+def fixes(release: str, choice: Choice) -> list[Patch]:
     """The fixes of all lines, the most severe first, with their proofs on a release's line."""
-    chosen = manifest.load(line=lines.of(release)).of_tier(tier).only(topic)
-    return sorted((patch for patch in chosen.listed if patch.is_fix), key=lambda fix: fix.rank)
+    named = choice.named(manifest.load(line=lines.of(release)))
+    return sorted((patch for patch in named if patch.is_fix), key=lambda fix: fix.rank)
 
 
 def selftests_of(patterns: Sequence[str], whole: Series) -> list[str]:

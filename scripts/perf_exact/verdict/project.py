@@ -2,6 +2,7 @@
 """What is under test: a tree, a part of the series and a machine, with their builds."""
 
 import contextlib
+import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,7 +12,9 @@ from ..base.hardware import X86
 from ..build import kbuild, kconfig, toolchain
 from ..build.kbuild import Kernel
 from ..build.kconfig import Fragment
-from ..series import backport, manifest, overlay, upgrade
+from ..series import backport, fitting, manifest, overlay, upgrade
+from ..series.choice import Choice
+from ..series.fitting import Fitting
 from ..series.model import Patch, Series
 from ..series.overlay import Overlay
 from ..sources import lines, trees
@@ -68,22 +71,35 @@ class Project:
         self.additions = additions
 
     @classmethod
-    def select(cls, line: str = lines.NEWEST, kdir: Path | None = None, tier: str = 'all',
-               topic: str | None = None, machine: Machine = Machine(),
-               additions: Additions = Additions()) -> 'Project':
+    def select(cls, linux: str = lines.NEWEST, kdir: Path | None = None, choice: Choice = Choice(),
+               machine: Machine = Machine(), additions: Additions = Additions()) -> 'Project':
         """Check the series before the sources, which may have to be fetched."""
-        if kdir:
-            line = lines.of(trees.linux(line, kdir).version)
+        line = lines.of(trees.linux(linux, kdir).version if kdir else linux)
         whole = manifest.load(line=line)
-        chosen = whole.of_tier(tier).only(topic)
+        choice.named(whole)
         skips.load(whole.root)
         if outdated := backport.outdated(whole):
             raise Failure('\n'.join(outdated))
-        tree = trees.linux(line, kdir)
+        tree = trees.linux(linux, kdir)
         backport.check(tree, whole)
-        if tier != 'all' and tree.pristine:
-            check_tier(tree, whole, tier)
-        return cls(tree, chosen, machine, additions)
+        if choice.tier != 'all' and tree.is_tested:
+            check_tier(tree, whole, choice.tier)
+        return cls(tree, choice.of(manifest.load(line=line, release=tree.version)), machine,
+                   additions)
+
+    @functools.cached_property
+    def fitting(self) -> Fitting:
+        """Which patches the tree has, and how the others go in."""
+        return fitting.fit(self.tree, self.series, upgrade.restored(self.tree))
+
+    def patch_files(self) -> dict[str, Path]:
+        """The patches that the tree lacks, by name. It is an error if one does not apply."""
+        self.fitting.check(self.tree)
+        return self.fitting.files
+
+    def whole(self) -> Series:
+        """The series for this tree, whatever part of it was chosen."""
+        return manifest.load(self.series.root, self.series.line, self.tree.version)
 
     def with_series(self, chosen: Series) -> 'Project':
         """The same, with another part of the series."""
@@ -109,7 +125,11 @@ class Project:
 
     def is_as_tested(self) -> bool:
         """Whether the tree, its configuration and the machine are those of our own results."""
-        return self.tree.pristine and self.additions == Additions() and not self.machine.kvm \
+        return self.tree.is_tested and self.is_usual_guest()
+
+    def is_usual_guest(self) -> bool:
+        """Whether the configuration and the machine are, whatever the tree."""
+        return self.additions == Additions() and not self.machine.kvm \
             and not self.machine.append and self.machine.cpus >= Machine.cpus
 
     def claim(self, fix: Patch) -> Claim:
@@ -128,7 +148,7 @@ class Project:
         programs = None
         if not self.tree.pristine or self.additions.mail:
             programs = [test.path.stem for test in self.series.tests(self.series.patches)]
-        is_known = self.tree.pristine and self.additions == Additions()
+        is_known = self.tree.is_tested and self.additions == Additions()
         return skips.Expected(skips.load(self.series.root), self.release, is_known,
                               self.series.left_out, not self.additions.image, programs)
 
@@ -148,7 +168,9 @@ class Project:
         with _building():
             if not patches and not extra:
                 return upgrade.only_tests(self.tree, self.series.tests([]), mail)
-            return upgrade.patched(self.tree, [*(patch.path for patch in patches), *extra, *mail],
+            fitted = self.patch_files()
+            ours = [fitted[patch.name] for patch in patches if patch.name in fitted]
+            return overlay.make_on(self.tree, self.fitting.restored, [*ours, *extra, *mail],
                                    self.series.tests(patches))
 
     def fragments(self, *ours: str) -> list[Fragment]:
@@ -211,6 +233,8 @@ class Project:
             parts.append(f'a prebuilt kernel, with the selftests of {self.tree.version}')
         if self.series.tier != 'all':
             parts.append(f'TIER={self.series.tier}')
+        if self.series.unchosen:
+            parts.append(f'chosen fixes: {len(self.series.fixes)}')
         if self.additions.config:
             parts.append('CONFIG=' + ' '.join(Path(each).name for each in self.additions.config))
         if self.additions.mail:
