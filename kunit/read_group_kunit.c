@@ -234,6 +234,17 @@ static void removable_leader_is_read_in_one_transaction(struct kunit *test)
 			  fake_pmu_take_stat(group->fake, FAKE_PMU_READS_OUTSIDE_TXN), 0);
 }
 
+static void sibling_reads_as_one_without_its_leader(struct kunit *test)
+{
+	struct group *group = open_own_group(test, 0);
+	long whole = perf_kunit_try_read(test, group->member[1]).size;
+
+	/* Each member has a count and an id. */
+	perf_kunit_close(test, group->member[0]);
+	PERF_EXPECT_VALUE(test, "bytes read", perf_kunit_try_read(test, group->member[1]).size,
+			  whole - (MEMBERS - 1) * 2 * sizeof(u64));
+}
+
 static void outlives_its_removal_on_exec(struct kunit *test)
 {
 	struct group *group = open_own_group(test, ALL);
@@ -317,6 +328,7 @@ static struct kunit_case perf_read_group_cases[] = {
 	KUNIT_CASE(sibling_does_not_leave_during_a_read),
 	KUNIT_CASE(reads_a_child_that_has_more_members),
 	KUNIT_CASE(removable_leader_is_read_in_one_transaction),
+	KUNIT_CASE(sibling_reads_as_one_without_its_leader),
 	KUNIT_CASE(outlives_its_removal_on_exec),
 	KUNIT_CASE(outlives_its_cpu),
 	KUNIT_CASE(sibling_added_after_hotplug_outlives_its_leader),

@@ -229,6 +229,8 @@ static void cgroup_switch_keeps_a_hybrid_pmu_off(struct kunit *test)
 	struct perf_event_attr attr = open_on_hybrid_pmu(test);
 
 	open_on_hybrid_pmu(test);
+	/* So that the pinned one, if it fails, is not the last cgroup event. */
+	perf_kunit_open_cgroup(test, &attr, cgroup, 0, NULL);
 	attr.pinned = 1;
 	perf_kunit_open_cgroup(test, &attr, cgroup, 0, NULL);
 

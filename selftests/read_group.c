@@ -430,6 +430,19 @@ PERF_TEST(member_removed_on_exec_leaves_the_group)
 	EXPECT_VALUE("remaining sibling's count", r.member[1].count, read_count(group.faults));
 }
 
+PERF_TEST(sibling_reads_as_one_without_its_leader)
+{
+	struct perf_event_attr attr = faults_attr();
+	int leader, sibling;
+	u64 values[8];
+
+	attr.read_format = PERF_FORMAT_GROUP;
+	leader = open_self(&attr, -1);
+	sibling = open_self(&attr, leader);
+	close(leader);
+	EXPECT_VALUE("bytes read", read(sibling, values, sizeof(values)), 2 * sizeof(u64));
+}
+
 PERF_TEST(outlives_its_cpu)
 {
 	struct perf_event_attr attr = faults_attr();

@@ -106,8 +106,10 @@ GROUPS = {
                 'It resumes where it stopped.', ['', "--job '6.1-*'"]),
         Command(matrix.jobs, ('KDIR', 'JOB'), packages=(), has_json=True),
         Command(prove.prove, (*_PART, *_ANY_GUEST, *_MACHINE),
-                'No commit may add a warning. Each topic, and the stable tier, must also pass '
-                'alone. It resumes where it stopped.', ['--topic lost']),
+                "Each commit must build without a warning, and a fix's tests must fail just before "
+                'it and pass on it. With only the patches that it needs, a fix must pass those '
+                'tests and all guards. Each topic, and the stable tier, must pass alone too. It '
+                'resumes where it stopped.', ['--topic lost', '--fixes read-lost-group']),
         Command(faults.faults, (*_PART, *_PMU, 'FAULTS'), 'This tests the tests.',
                 ['--faults origins']),
         Command(compare.compare,

@@ -12,7 +12,7 @@ from ..series import commits, overlay
 from ..series.commits import Step
 from ..series.model import LAYERS, Patch, Series
 from ..series.overlay import Overlay
-from ..verdict import runner
+from ..verdict import alone, runner
 from ..verdict.ktap import Result
 from ..verdict.project import Project
 from ..verdict.proofs import Proof
@@ -34,7 +34,8 @@ def _warnings(project: Project, done: Sequence[Step], tested: Overlay | None) ->
     @tested is the commit with the final tests, if that is built anyway. It stands in for a patch
     whose C files it leaves alone: the rest was linked as it is at the last commit of tests.
     """
-    patches = [step.path for step in done if isinstance(step, Patch)]
+    fitted = project.patch_files()
+    patches = [fitted[step.name] for step in done if step.name in fitted]
     tests = [test for step in done if not isinstance(step, Patch) for test in step.files]
     files = overlay.make(project.tree, patches, tests)
     sources = [path for path in files if path.endswith(('.c', '.h'))]
@@ -70,6 +71,8 @@ def _visit(project: Project, steps: Sequence[Step], index: int, default: Machine
 
 def _parts(chosen: Series, topic: str | None) -> dict[str, Series]:
     """What must pass by itself, by the variables that select it."""
+    if chosen.unchosen:
+        return {'The chosen fixes': chosen}
     names = [topic] if topic else [each.name for each in chosen.topics[1:]]
     parts = {f'TOPIC={name}': chosen.only(name) for name in names}
     if not topic:
@@ -77,7 +80,7 @@ def _parts(chosen: Series, topic: str | None) -> dict[str, Series]:
     return parts
 
 
-def _alone(project: Project, name: str, chosen: Series) -> tuple[int, list[str]]:
+def _part_alone(project: Project, name: str, chosen: Series) -> tuple[int, list[str]]:
     """How many tests pass with only a part of the series applied, and the failures."""
     part = project.with_series(chosen)
     try:
@@ -90,30 +93,34 @@ def _alone(project: Project, name: str, chosen: Series) -> tuple[int, list[str]]
 
 
 def prove(options: Options) -> int:
-    """Check that each commit builds, and that each fix's tests fail before it and pass on it."""
+    """Check that each fix is needed where it stands, and that it works by itself."""
     project = options.project()
     project.target(project.kernel(stock=False))
+    fixes = {fix.name: fix for fix in project.series.fixes}
+    by_itself = dict(zip(fixes, parallel(lambda fix: alone.failures(project, fix), fixes.values())))
     steps = commits.steps(project.series)
     visits = parallel(lambda index: _visit(project, steps, index, options.machine),
                       range(len(steps)))
 
-    rows, failures, passed = [['commit', 'build', 'just before', 'with it']], [], 0
+    rows, failures, passed = [['commit', 'build', 'just before', 'with it', 'alone']], [], 0
     for before, step, visit in zip([_Visit(), *visits], steps, visits):
-        found, verdicts = list(visit.failures), ['', '']
+        found, verdicts = list(visit.failures), ['', '', '']
         if isinstance(step, Patch) and step.is_fix:
             proof = Proof.collect(step, before.proofs.get(step.name, []),
                                   visit.proofs.get(step.name, []), project.claim(step),
                                   project.unbuilt(step.proofs, step))
-            found, verdicts = found + proof.flaws('just before the fix'), proof.verdicts()
+            found += proof.flaws('just before the fix')
+            found += [f'{step.name} alone: {failure}' for failure in by_itself[step.name]]
+            verdicts = [*proof.verdicts(), 'FAIL' if by_itself[step.name] else 'PASS']
         rows.append([step.name, 'see below' if visit.failures else 'clean', *verdicts])
         failures += found
         if not found:
             passed += 1
 
     parts = _parts(project.series, options.topic)
-    alone = parallel(lambda name: _alone(project, name, parts[name]), list(parts))
+    outcomes = parallel(lambda name: _part_alone(project, name, parts[name]), list(parts))
     print(f'{project.setting()}\n\n{table(rows)}\n')
-    for name, (count, found) in zip(parts, alone):
+    for name, (count, found) in zip(parts, outcomes):
         print(f'{name} alone: {count} pass, {len(found)} fail')
         failures += found
         if not found:
