@@ -13,7 +13,7 @@ inputs:
     description: Options of "perf-exact run", separated by spaces, such as "--user root --rw ."
     default: ''
   linux:
-    description: The kernel line, which is 7.3, 6.12 or 6.1
+    description: The kernel line, which is 7.3, 6.18, 6.12 or 6.1, or an exact release
     default: '7.3'
 
 runs:

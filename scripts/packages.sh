@@ -22,6 +22,7 @@ packages() {
 	case $1 in
 	python) echo python3:python3 ;;
 	series) echo git:git xz-utils:xz ;;
+	mail) echo perl:perl ;;
 	build)
 		packages series
 		echo python3:python3 gcc:gcc libc6-dev:stdio.h binutils:ld make:make bison:bison \
@@ -43,7 +44,10 @@ packages() {
 		echo sparse:sparse shellcheck:shellcheck flake8:flake8 mypy:mypy python3-ply:python3 \
 			python3-git:python3
 		;;
-	test) echo python3-pytest:pytest.py python3-pip:pip.py python3-wheel:wheel.py ;;
+	test)
+		echo python3-pytest:pytest.py python3-pip:pip.py python3-wheel:wheel.py \
+			git-email:/usr/lib/git-core/git-send-email libmailtools-perl:perl
+		;;
 	recipes) echo cargo:cargo cmake:ctest rr:rr ;;
 	virtme-ng)
 		echo file:file kmod:modprobe udev:udevadm python3-argcomplete:argcomplete.py \

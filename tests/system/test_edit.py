@@ -43,7 +43,7 @@ def test_a_new_commit_becomes_a_patch_and_a_test(toy, work):
     git(work, 'add', '-A')
     git(work, 'commit', '-qm', 'Widen more')
     assert toy.refresh(work) == [
-        'patches/linux/6.1/series', 'patches/linux/6.12/series',
+        'patches/linux/6.1/series', 'patches/linux/6.12/series', 'patches/linux/6.18/series',
         'patches/linux/7.3/read-widen-more.patch', 'patches/linux/7.3/series',
         'patches/linux/topics/read.toml', 'selftests/clock.c', 'selftests/new.c']
     assert toy.manifest('read').read_text() == (

@@ -53,6 +53,15 @@ def test_git_am_takes_the_series_and_each_topic(make, tmp_path, line):
                 (mails / '0000-cover-letter.txt').read_text().split())
         assert [path for path in files if (folder / path).read_bytes() != files[path]] == []
 
+        for topic in topics:
+            results = []
+            for pattern in ('*.patch', 'batches/*/*.patch'):
+                git.run(folder, 'reset', '--hard', 'base')
+                git.run(folder, 'am', *sorted(topic.glob(pattern)))
+                results.append(git.run(folder, 'rev-parse', 'HEAD^{tree}'))
+            assert results[0] == results[1], topic.name
+    assert max(path.stat().st_size for path in (tmp_path / 'out').rglob('0*')) <= 50_000
+
 
 @pytest.mark.parametrize('line', LINES)
 def test_git_quiltimport_takes_a_line_with_no_tool_of_ours(line):
@@ -84,8 +93,9 @@ def test_the_touched_files_compile_on_an_older_line(line):
 def test_each_topic_that_borrows_patches_compiles_on_an_older_line(line):
     whole, tree = manifest.load(line=line), trees.linux(line)
     for topic in whole.topics:
-        if topic.needs and topic.patches:
-            files = overlay.make(tree, [patch.path for patch in whole.only(topic.name).patches])
+        part = whole.only(topic.name)
+        if topic.patches and part.patches != topic.patches:
+            files = overlay.make(tree, list(Project(tree, part).patch_files().values()))
             assert kbuild.compile_only(tree, files, ('base', 'tracing')) == [], topic.name
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from perf_exact.base.paths import ROOT
 from perf_exact.sources import trees
-from toy import SELFTESTS, git, write
+from toy import SELFTESTS, git, replace, write
 
 
 @pytest.fixture(scope='module')
@@ -51,6 +51,26 @@ def test_the_mails_leave_out_what_the_tree_has(make_there, tmp_path):
     mails = ''.join(path.read_text() for path in (tmp_path / 'out').glob('*.patch'))
     assert '+++ b/kernel/events/ring_buffer.c' in mails
     assert '+++ b/arch/x86/events/intel/ds.c' not in mails
+
+
+@pytest.fixture
+def in_other_words(own):
+    path = own / 'arch/x86/events/intel/ds.c'
+    ours = path.read_text()
+    replace(path, 'atomic64_add(top - base - skip - 1, lost)',
+            'atomic64_sub(skip + 1 - (top - base), lost)')
+    yield
+    path.write_text(ours)
+
+
+def test_a_fault_that_is_fixed_in_other_words_is_left_out(pe, own, in_other_words):
+    def standing():
+        return re.search(r'^lost-bts-batch .*', pe('list', '--kdir', own).stdout, re.M)[0]
+
+    out = pe('check', '--kdir', own, '--topic', 'lost').stdout
+    assert re.search(r'^lost +bts-batch +fixed in this release .* PASS 2/2', out, re.M)
+    assert re.search(r'^lost +sideband .* FAIL \S+ +PASS ', out, re.M)
+    assert standing().endswith('is there already (fixed in this release)')
 
 
 @pytest.fixture

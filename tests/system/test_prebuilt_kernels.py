@@ -6,8 +6,8 @@ import re
 
 import pytest
 
-from perf_exact.sources.debian_kernels import kernel_package
-from perf_exact.sources.lines import LINES, NEWEST
+from perf_exact.sources.debian_kernels import PACKAGED, kernel_package
+from perf_exact.sources.lines import NEWEST
 from perf_exact.verdict.project import Project
 
 pytestmark = pytest.mark.slow
@@ -22,7 +22,7 @@ def verdicts(pe, image, line, out):
     return {fix['name']: fix['verdict'] for fix in found['fixes']}
 
 
-@pytest.mark.parametrize('line, flavour', [*((line, 'amd64') for line in LINES),
+@pytest.mark.parametrize('line, flavour', [*((line, 'amd64') for line in PACKAGED),
                                            (NEWEST, 'cloud-amd64')])
 def test_a_diagnosis_agrees_with_that_of_our_stock_kernel(pe, line, flavour):
     theirs = verdicts(pe, kernel_package(line, flavour), line, 'theirs')
@@ -32,7 +32,7 @@ def test_a_diagnosis_agrees_with_that_of_our_stock_kernel(pe, line, flavour):
     assert differences <= EXPLAINED
 
 
-@pytest.mark.parametrize('line', LINES)
+@pytest.mark.parametrize('line', PACKAGED)
 def test_a_host_program_counts_on_the_generic_kernel(pe, tmp_path, line):
     done = pe('run', '--image', kernel_package(line), '--user', 'root', '--rw', '.', '--', 'sh',
               '-c', 'uname -r >release; perf stat -e instructions:u true')

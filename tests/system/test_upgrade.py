@@ -6,19 +6,19 @@ import re
 import shutil
 import subprocess
 import sys
-from types import SimpleNamespace
 
 import pytest
 
 from perf_exact.base.paths import ROOT
 from perf_exact.commands import apply
+from perf_exact.commands.options import parse
 from perf_exact.series import fingerprints, manifest, overlay, upgrade
 from perf_exact.sources import lines, trees
 from perf_exact.verdict.project import Project
 from toy import CORE, git, replace, snapshot
 
 # The commit of each release that isn't named after one
-COMMITS = {'r3': '7f04cd3'}
+COMMITS = {'r3': '7f04cd3', 'r4': 'aaf105b'}
 
 
 def printed_commands(message):
@@ -108,7 +108,7 @@ for topic in (None, *(topic.name for topic in whole.topics[1:])):
 
 @pytest.mark.parametrize('line', [
     pytest.param(line, marks=() if line == lines.NEWEST else pytest.mark.slow)
-    for line in lines.LINES])
+    for line in ('7.3', '6.12', '6.1')])
 @pytest.mark.parametrize('name, tier', [('7c45782', 'all'), ('8da7370', 'all'),
                                         ('8da7370', 'stable')])
 def test_each_topic_of_a_release_comes_out_without_a_trace(checkout_of, tmp_path, name, tier, line):
@@ -133,7 +133,7 @@ def test_each_topic_of_a_release_comes_out_without_a_trace(checkout_of, tmp_path
         assert not differing(files_of(folder), wanted), folder.name
 
 
-@pytest.mark.parametrize('line, tier', zip(lines.LINES, ['all', 'stable', 'all']))
+@pytest.mark.parametrize('line, tier', zip(lines.LINES, ['all', 'all', 'stable', 'all']))
 def test_no_part_of_the_present_series_is_taken_for_a_release(tmp_path, line, tier):
     whole, releases = manifest.load(line=line), fingerprints.releases()
     for topic in whole.of_tier(tier).topics:
@@ -150,7 +150,8 @@ def test_no_part_of_the_present_series_is_taken_for_a_release(tmp_path, line, ti
     ('8da7370', '6.12', '', 'all', False),
     ('8da7370', '6.1', 'TIER=stable TOPIC=state', 'all', False),
     ('r3', '7.3', '', 'all', True),
-    ('r3', '6.1', 'TIER=stable', 'stable', False)])
+    ('r3', '6.1', 'TIER=stable', 'stable', False),
+    ('r4', '6.12', '', 'all', False)])
 def test_a_real_tree(make, checkout_of, tmp_path, name, line, old, tier, in_git):
     tree = thin_tree(line, tmp_path / 'my linux')
     if in_git:
@@ -182,7 +183,7 @@ def test_a_command_that_works_on_a_copy_upgrades_that(checkout_of, tmp_path, cap
     tree = thin_tree(lines.NEWEST, tmp_path / 'linux')
     shell(f'make apply KDIR={tree}', checkout_of('8da7370'))
     before = snapshot(tree)
-    options = SimpleNamespace(linux=lines.NEWEST, kdir=tree, topic=None, tier='all')
+    options = parse({'KDIR': str(tree)})
     apply.refuse_released(options, upgrades_its_copy=True)
     assert 'has release 8da7370 ' in capsys.readouterr().err
     project = Project(trees.linux(lines.NEWEST, tree), manifest.load())
@@ -229,7 +230,7 @@ def test_a_tree_that_is_tested_as_it_is_keeps_the_patches_but_not_the_tests(rele
     assert changed <= patched_paths()
 
 
-@pytest.mark.parametrize('line, in_git', zip(lines.LINES, [True, False, False]))
+@pytest.mark.parametrize('line, in_git', zip(lines.LINES, [True, False, False, False]))
 def test_from_the_stable_tier_to_the_whole_series(make, tmp_path, line, in_git):
     tree = thin_tree(line, tmp_path / 'my linux')
     if in_git:

@@ -7,18 +7,20 @@ from dataclasses import replace
 import pytest
 
 from perf_exact.commands.options import Options
+from perf_exact.sources.lines import TESTED
 from perf_exact.verdict import both_kernels, skips
 from perf_exact.verdict.both_kernels import Boot, BothKernels
 from perf_exact.verdict.ktap import Result
 from perf_exact.verdict.project import Project
 from perf_exact.verdict.runner import Run
 from perf_exact.vm.machine import Machine
-from toy import write
+import toy as toys
+from toy import CORE, write
 
 RIGHT = Result('selftests', 'group.three', 'pass', [])
 WRONG = Result('selftests', 'group.three', 'fail', ['# value: members: got 1, right 3 WRONG'])
 
-FIX = {'name': 'read-three', 'topic': 'read', 'tier': 'stable', 'left_out': None,
+FIX = {'name': 'read-three', 'topic': 'read', 'tier': 'stable', 'severity': '', 'left_out': None,
        'wrong_value': {'what': 'members', 'got': '1', 'right': '3'},
        'stock': {'group.three': 'fail'}}
 
@@ -27,16 +29,19 @@ FIX = {'name': 'read-three', 'topic': 'read', 'tier': 'stable', 'left_out': None
 def guests(toy, monkeypatch, tmp_path):
     """Call it with the result that each kernel is to give for the toy's last fix."""
     write(toy.root, {skips.FILE: ''})
-    project = toy.project('read')
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(Options, 'project', lambda _: project)
+    monkeypatch.setattr(Options, 'as_chosen', lambda _: toy.project('read'))
     monkeypatch.setattr(Project, 'versions', lambda _: 'Linux 7.3.1')
     monkeypatch.setattr(Project, 'kernel', lambda _, stock: None)
 
     def give(**results):
-        runs = [(Boot(kernel, Machine(), 'selftests'), Run('selftests', [result], [], '', ''))
-                for kernel, result in results.items()]
-        monkeypatch.setattr(both_kernels, 'run', lambda *_, **__: BothKernels(project, runs))
+        def run(project, folder, kernels=('stock', 'patched'), *_, **__):
+            if 'patched' in kernels:
+                give.patched = [patch.name for patch in project.series.patches]
+            return BothKernels(project, [
+                (Boot(kernel, Machine(), 'selftests'),
+                 Run('selftests', [results[kernel]], [], '', '')) for kernel in kernels])
+        monkeypatch.setattr(both_kernels, 'run', run)
     return give
 
 
@@ -61,7 +66,8 @@ def test_a_failed_check_has_status_1_with_or_without_json(guests, perf_exact):
 def test_the_lines_on_which_only_kunit_shows_a_fault_are_checked(toy, layer, listed, advice):
     write(toy.root, {skips.FILE: ''})
     project = toy.project('read')
-    project = Project(replace(project.tree, pristine=True), replace(project.series, line='6.1'))
+    project = Project(replace(project.tree, pristine=True, version=TESTED['6.1']),
+                      replace(project.series, line='6.1'))
     fix = both_kernels.fixes(project)[-1]
     fix.only_kunit, fix.unreachable = listed, {}
     runs = [(Boot(kernel, Machine(), layer), Run(layer, [replace(result, layer=layer)], [], '', ''))
@@ -76,3 +82,47 @@ def test_diagnose_prints_the_faults_as_json(guests, perf_exact):
     assert (found['fixes'], found['failures']) == ([FIX], ['read-three: the tree has this fault'])
     guests(stock=RIGHT)
     assert json.loads(perf_exact('diagnose', '--json').stdout)['fixes'][0]['wrong_value'] is None
+
+
+@pytest.mark.parametrize('words', ['int line40;', 'long long line40;'])
+def test_a_fault_that_a_release_lacks_is_left_out_on_the_evidence(guests, toy, perf_exact, words):
+    toys.replace(toy.tree / CORE, 'int line40;', words)
+    guests(stock=RIGHT, patched=RIGHT)
+    assert 'three  fixed in this release' in perf_exact('check').stdout
+    assert guests.patched == ['time-one']
+    assert json.loads(perf_exact('check', '--json').stdout)['fixes'][0]['left_out'] \
+        == 'fixed in this release'
+
+    applied = perf_exact('apply', '--kdir', toy.tree).stdout
+    assert 'Left out read-three: fixed in this release' in applied
+    assert words in (toy.tree / CORE).read_text()
+
+
+def test_a_conflict_is_an_error_if_the_tree_has_the_fault(guests, toy, perf_exact):
+    toys.replace(toy.tree / CORE, 'int line40;', 'char line40;')
+    guests(stock=WRONG, patched=RIGHT)
+    assert 'read-three.patch does not apply' in perf_exact('check', status=1).stderr
+
+
+def test_a_test_that_skips_clears_no_fault(guests, perf_exact):
+    guests(stock=replace(RIGHT, status='skip'), patched=RIGHT)
+    assert 'fixed in this release' not in perf_exact('check').stdout
+    assert 'read-three' in guests.patched
+
+
+def test_a_failed_check_leaves_no_evidence(guests, toy, perf_exact):
+    guests(stock=RIGHT, patched=WRONG)
+    perf_exact('check', status=1)
+    perf_exact('apply', '--kdir', toy.tree)
+    assert 'long line40;' in (toy.tree / CORE).read_text()
+
+
+def test_on_the_tested_release_a_proof_must_still_find_its_fault(guests, toy, perf_exact,
+                                                                 monkeypatch):
+    write(toy.tree.parent, {'identity': 'toy'})
+    project = toy.project('read')
+    tested = Project(replace(project.tree, pristine=True, version=TESTED['7.3']), project.series)
+    monkeypatch.setattr(Options, 'as_chosen', lambda _: tested)
+    guests(stock=RIGHT, patched=RIGHT)
+    out = perf_exact('check', status=1).stdout
+    assert 'group.three passes on stock' in out and 'fixed in this release' not in out

@@ -8,9 +8,11 @@ import subprocess
 import pytest
 
 from perf_exact.base.errors import Failure
-from perf_exact.report import packaging
+from perf_exact.report import packaging, summary
 from perf_exact.series import backport, manifest, quilt
+from perf_exact.series.choice import Choice
 from perf_exact.series.model import SEVERITIES
+from perf_exact.sources import lines
 from perf_exact.sources.lines import LINES
 from perf_exact.verdict import diagnosis
 from toy import CORE, git, replace
@@ -35,7 +37,7 @@ def test_list_takes_a_topic_and_a_tier(perf_exact):
 
 
 def test_a_diagnosis_has_the_most_severe_fault_first():
-    assert is_sorted([fix.severity for fix in diagnosis.fixes('7.3.8', 'all', None)])
+    assert is_sorted([fix.severity for fix in diagnosis.fixes('7.3.8', Choice())])
 
 
 def test_an_unknown_severity_is_refused(toy):
@@ -77,3 +79,52 @@ def test_a_conflict_gives_no_quilt_series(toy, tmp_path):
 def test_a_packaged_backport_has_no_record():
     for patch in manifest.load(line='6.1').patches:
         assert 'Backport-of:' not in backport.without_record(patch.path.read_text())
+
+
+def names(series):
+    return [patch.name for patch in series.patches]
+
+
+def test_a_fix_comes_with_what_it_needs_and_the_other_tests_skip(toy):
+    replace(toy.manifest('read'), 'tier =', 'proofs_need = ["time-two"]\ntier =')
+    replace(toy.manifest('time'), 'notice =', 'needs = ["time-one"]\nnotice =')
+    whole = manifest.load(toy.root)
+    assert Choice(fixes=['READ-*']).of(whole) == whole
+    part = Choice(fixes=['time-two']).of(whole)
+    assert names(part) == ['time-one', 'time-two']
+    assert [(entry.pattern, entry.patch) for entry in part.left_out] \
+        == [('group.three', 'read-three')]
+
+
+@pytest.mark.parametrize('words, message', [
+    (['--fixes', 'read-lost-grop'], 'matches no fix; did you mean read-lost-group?'),
+    (['--fixes', 'lost-*', '--topic', 'time'], 'matches no fix of --topic time'),
+    (['--fixes', 'lost-sideband', '--tier', 'stable'], 'matches no fix of --tier stable'),
+    (['--fixes', 'time-child-exit', '--linux', '6.1'], 'does not need time-child-exit: a child'),
+    (['--linux', '6.12.x'], 'and exact releases such as')])
+def test_a_wrong_choice_is_named(perf_exact, words, message):
+    assert message in perf_exact('list', *words, status=2).stderr
+
+
+@pytest.mark.parametrize('line', LINES)
+def test_a_stable_patch_needs_no_patch_of_the_tier_next(line):
+    whole = manifest.load(line=line)
+    stable = names(whole.of_tier('stable'))
+    assert whole.with_needs(stable) == stable
+
+
+@pytest.mark.parametrize('release, name, is_needed', [
+    ('6.12.95', 'read-group-exec', False), ('6.12.57', 'read-group-exec', False),
+    ('6.12.96', 'read-group-exec', True), ('6.6.95', 'read-group-exec', True),
+    ('6.18.15', 'read-group-exec', False), ('6.18.60', 'read-group-exec', True),
+    ('6.12.121', 'time-cgroup-rotate', True), ('6.12.123', 'time-cgroup-rotate', False),
+    ('7.2.12', 'time-cgroup-rotate', True), ('6.1.100', 'time-cgroup-rotate', False)])
+def test_a_release_may_need_other_patches_than_its_line(release, name, is_needed):
+    whole = manifest.load(line=lines.of(release), release=release)
+    assert (name in names(whole)) == is_needed
+    assert all(patch.path.is_file() for patch in whole.patches)
+
+
+def test_the_tested_releases_are_those_of_the_published_matrix():
+    jobs = summary.published(manifest.load().root)
+    assert {job.release for job in jobs.values()} == set(lines.TESTED.values())

@@ -68,7 +68,9 @@ def test_only_older_lines_get_a_version_shim():
                 if 'compat' in test.path.relative_to(ROOT).parts}
 
     assert shims(NEWEST) == set()
-    assert shims('6.12') == {'compat-6.12.h', 'compat-6.12.c', 'lib/kselftest_harness.h'}
+    assert shims('6.18') == {'compat-6.18.h'}
+    assert shims('6.12') == {'compat-6.12.h', 'compat-6.12.c', 'lib/fake_pmu_context.c',
+                             'lib/kselftest_harness.h'}
     assert shims('6.1') > shims('6.12')
 
 

@@ -54,12 +54,13 @@ def old(toy):
 
 def check(toy):
     project = toy.project()
-    backport.check(dataclasses.replace(project.tree, pristine=True), project.series)
+    backport.check(dataclasses.replace(project.tree, pristine=True, version=lines.TESTED['6.12']),
+                   project.series)
 
 
 @pytest.mark.parametrize('version, line', [
     ('5.15.9', '6.1'), ('6.1.195', '6.1'), ('6.6.0', '6.12'), ('6.12.0-rc1', '6.12'),
-    ('6.18.3', '7.3'), ('7.2.0', '7.3'), ('8.0.0', '7.3')])
+    ('6.13.1', '6.18'), ('6.18.3', '6.18'), ('7.2.0', '7.3'), ('8.0.0', '7.3')])
 def test_a_version_gets_its_line_or_the_next(version, line):
     assert lines.of(version) == line
 
@@ -70,6 +71,7 @@ def test_a_line_takes_the_nearest_copy(old):
                     (whole.patches[-1], whole.topics[1].tests[0])]
              for line in lines.LINES for whole in [manifest.load(old.root, line)]}
     assert paths == {'7.3': ['patches/linux/7.3/read-three.patch', 'kunit/time.c'],
+                     '6.18': ['patches/linux/7.3/read-three.patch', 'kunit/time.c'],
                      '6.12': [OWN, 'kunit/time.c'], '6.1': [OWN, 'kunit/compat/6.1/time.c']}
 
 
@@ -115,8 +117,8 @@ def test_a_fix_for_older_lines_needs_a_word_on_the_newer(toy):
     toy.patch('read-three').rename(toy.root / OWN)
     with pytest.raises(Failure, match='does not say why 7.3 goes without read-three'):
         toy.generate()
-    leave_out(toy, 'read-three', 'unaffected', '7.3')
-    assert [len(manifest.load(toy.root, line).patches) for line in lines.LINES] == [2, 3, 3]
+    leave_out(toy, 'read-three', 'unaffected', '7.3', '6.18')
+    assert [len(manifest.load(toy.root, line).patches) for line in lines.LINES] == [2, 2, 3, 3]
 
 
 def test_a_diff_that_need_not_differ_is_an_error(old):
@@ -155,7 +157,7 @@ def outdated(toy, line):
 def test_a_backport_is_outdated_by_a_new_change_or_message(old, before, after, is_a_change):
     replace(old.patch('read-three'), before, after)
     stale = ['6.12'] if is_a_change else []
-    assert [outdated(old, line) for line in lines.LINES] == [[], stale, stale]
+    assert [outdated(old, line) for line in lines.LINES] == [[], [], stale, stale]
 
 
 @pytest.mark.parametrize('line', ['6.12', '6.1'])
@@ -238,7 +240,8 @@ def test_a_new_commit_on_an_older_line_stays_there(old, work, tmp_path):
     assert old.manifest('read').read_text() == MANIFESTS['read'] + (
         '\n[[patch]]\nname = "read-widen-more"\ntier = "next"\n'
         'notice = "nobody has said yet what it changes"\n'
-        'unaffected."7.3" = "only older lines need it"\n')
+        'unaffected."7.3" = "only another line needs it"\n'
+        'unaffected."6.18" = "only another line needs it"\n')
 
     become(old, '7.3')
     replace(old.tree / CORE, 'char line41;', 'int line41;')

@@ -91,14 +91,14 @@ def test_make_alone_is_check_and_installs_without_asking(make, recipe, monkeypat
 
 @pytest.mark.parametrize('target, variables, message', [
     ('kunit', {'CPU': 'zen'}, 'CPU=zen is not known; the values are skylake, icelake, haswell'),
-    ('kunit', {'LINUX': '6.6'}, 'LINUX=6.6 is not known; the values are 7.3, 6.12, 6.1'),
+    ('kunit', {'LINUX': '6.6'}, 'LINUX=6.6 is not known; the values are 7.3, 6.18, 6.12, 6.1'),
     ('kunit', {'ARCH': 'riscv'}, 'the values are x86_64, x86, arm64'),
     ('kunit', {'ACCEL': 'hvf'}, 'the values are tcg, kvm'),
     ('kunit', {'MODE': 'fast'}, 'the values are ideal, skid, shadow'),
     ('kunit', {'V': 'yes'}, 'the values are 0, 1'),
     ('jobs', {'ARCH': 'arm64', 'CPU': 'icelake'}, 'CPU=icelake describes the virtual PMU'),
     ('jobs', {'ARCH': 'arm64', 'ACCEL': 'kvm'}, 'ACCEL=kvm is for x86_64 only'),
-    ('jobs', {'JOB': '5.4-*'}, 'the values are 7.3-skylake, 7.3-icelake, 6.12-skylake'),
+    ('jobs', {'JOB': '5.4-*'}, 'the values are 7.3-skylake, 7.3-icelake, 6.18-skylake'),
     ('matrix', {'JOB': '6.1-skylake', 'CPU': 'icelake'}, 'narrow it with JOB='),
     ('faults', {'LINUX': '6.1'}, 'patches against Linux 7.3'),
     ('kunit', {'KERNEL': 'new'}, 'the values are patched, stock'),

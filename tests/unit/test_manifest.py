@@ -5,7 +5,7 @@ import pytest
 
 from perf_exact.base.errors import Failure
 from perf_exact.base.paths import ROOT
-from perf_exact.series import manifest
+from perf_exact.series import manifest, quilt
 from perf_exact.sources.lines import LINES
 from perf_exact.vm.machine import Machine
 from toy import replace
@@ -46,7 +46,7 @@ def test_windows_line_ends_and_comments_change_nothing(toy, files):
     for path in paths:
         text = path.read_text().partition('\n')[2] if path.name == 'series' else path.read_text()
         path.write_bytes(('\ufeff' + text.replace('\n', '  # why\r\n\r\n')).encode())
-    assert len(paths) == 3 and [manifest.load(toy.root, line) for line in LINES] == before
+    assert len(paths) >= 3 and [manifest.load(toy.root, line) for line in LINES] == before
 
 
 @pytest.mark.parametrize('topic, old, new, message', [
@@ -62,7 +62,7 @@ def test_windows_line_ends_and_comments_change_nothing(toy, files):
     ('time', 'name = "time-two"', 'name = "time-one"', 'time-one is listed twice'),
     ('time', 'name = "time-two"', '', 'has no "name"'),
     ('time', '"haswell"', '"zen"', 'time-two: the cpu "zen" is not known; the values are skylake'),
-    ('time', 'no_kunit =', 'absent."5.4" =', 'time-two: .* some of the lines 7.3, 6.12, 6.1'),
+    ('time', 'no_kunit =', 'absent."5.4" =', 'time-two: .* some of the lines 7.3, 6.18, 6.12, 6.1'),
     ('time', 'no_kunit =', 'absent.6.1 =', 'as in absent."6.1" = "why"'),
     ('time', 'no_kunit = "it needs exec"', 'unaffected."6.1" = ""', '"unaffected" gives a reason'),
     ('time', 'proofs = ["clock.two"]', '', 'time-two: "no_kunit" is for a fix'),
@@ -88,6 +88,8 @@ def test_a_mistake_is_named_with_its_file(toy, topic, old, new, message):
 def test_every_file_is_in_the_series():
     listed = {item.path for line in LINES for whole in [manifest.load(line=line)]
               for item in [*whole.patches, *whole.tests(whole.patches)]}
+    listed |= {path for line in LINES for patch in manifest.load(line=line).patches
+               for path in quilt.variants(ROOT, patch.name, line)}
     present = {path for name in ('patches/linux', 'kunit', 'selftests')
                for path in (ROOT / name).rglob('*') if path.is_file()}
     assert listed == {path for path in present if path.name != 'series' and path.suffix != '.toml'}

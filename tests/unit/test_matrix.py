@@ -18,8 +18,8 @@ from toy import write
 
 def test_the_jobs_are_every_line_on_two_models_and_arm64(recipe):
     assert recipe('jobs').stdout.split() == [
-        '7.3-skylake', '7.3-icelake', '6.12-skylake', '6.12-icelake', '6.1-skylake',
-        '6.1-icelake', '7.3-arm64']
+        '7.3-skylake', '7.3-icelake', '6.18-skylake', '6.18-icelake', '6.12-skylake',
+        '6.12-icelake', '6.1-skylake', '6.1-icelake', '7.3-arm64']
     assert recipe('jobs', JOB='6.1-* *64').stdout.split() \
         == ['6.1-skylake', '6.1-icelake', '7.3-arm64']
 

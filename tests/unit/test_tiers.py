@@ -113,7 +113,7 @@ def test_a_letter_has_only_its_own_tiers_results(tiered, tmp_path, tested, other
     assert json.loads((tmp_path / summary.FILE).read_text())['tier'] == tested
     for topic in (None, 'read'):
         assert summary.load(project(tiered, tested, topic)).passed == 12
-        assert 'tests pass' not in cover_letter.text(project(tiered, other, topic))
+        assert 'tests pass' not in cover_letter.of_series(project(tiered, other, topic)).text
 
 
 def test_no_figure_comes_from_the_stable_tier(tiered, tmp_path):

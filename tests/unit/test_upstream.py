@@ -64,6 +64,20 @@ def test_a_machine_without_apt_gets_the_newest_release_of_the_line(site, monkeyp
     assert trees.linux('7.3').version == '7.3.10'
 
 
+@pytest.mark.parametrize('release', ['7.3.9', '7.3.0', '7.4.12'])
+def test_an_exact_release_is_fetched(site, release):
+    assert trees.linux(release).version == release
+
+
+def test_an_exact_release_that_no_source_has_is_named(site):
+    with pytest.raises(Failure, match='no source has Linux 7.3.1: .* lists no release of'):
+        trees.linux('7.3.1')
+
+
+def test_an_exact_release_shares_the_tree_of_its_line(site):
+    assert trees.linux('7.3').path == trees.linux('7.3.10').path != trees.linux('7.3.9').path
+
+
 @pytest.fixture
 def bare_archive(site, monkeypatch):
     """A Debian mirror that has dropped what we need."""

@@ -30,6 +30,15 @@ def _environment(folder: Path, extra: Mapping[str, str] | None) -> dict[str, str
             'GIT_AUTHOR_NAME': NAME, 'GIT_AUTHOR_EMAIL': EMAIL, **COMMITTER, **(extra or {})}
 
 
+def identity(person: str) -> dict[str, str]:
+    """The environment in which "Name <address>" writes and commits. Without one, we do."""
+    if not person:
+        return {}
+    name, _, address = person.removesuffix('>').rpartition(' <')
+    return {'GIT_AUTHOR_NAME': name, 'GIT_AUTHOR_EMAIL': address,
+            'GIT_COMMITTER_NAME': name, 'GIT_COMMITTER_EMAIL': address}
+
+
 def run(folder: Path, *arguments: str | Path, stdin: str = '',
         env: Mapping[str, str] | None = None) -> str:
     """The output of a git command, which must succeed."""

@@ -97,9 +97,10 @@ GROUPS = {
                 ['series']),
         Command(export.series, (*_PART, 'PARTIAL', 'ARCH', 'ACCEL', 'FORMAT', 'SIGNOFF', 'OUT'),
                 'The folder must be new or empty. `git am DIR/*.patch` takes the mails, and '
-                '`DIR/topics` has each topic as a series of its own. A letter has the results of '
-                'your last passing `check` on that tree and machine, or else those of the matrix.',
-                ['--out outgoing', '--format quilt --out perf-exact'], ['series']),
+                '`DIR/topics` has each topic as a series of its own, and in batches to send. With '
+                '`--fixes`, the tests are only the selftests of those fixes. Nothing is sent.',
+                ['--out outgoing', '--fixes read-lost-group --out outgoing',
+                 '--format quilt --out perf-exact'], ['series', 'mail']),
     ],
     'Check the series in depth': [
         Command(matrix.matrix, ('KDIR', *_CHOICE, 'JOB', 'OUT', 'TIMEOUT'),

@@ -15,6 +15,7 @@ from ..base.words import matches
 from ..build import qemu, sparse
 from ..report import mails
 from ..report.text import conclude
+from ..series import quilt
 from ..sources import tools, trees
 from ..sources.lines import NEWEST
 from ..verdict.project import Project
@@ -53,6 +54,8 @@ def checkpatch(project: Project) -> list[str]:
     if line != NEWEST:
         backports = [patch.path for patch in project.series.patches
                      if patch.path.parent.name == line]
+        backports += [path for patch in project.series.patches
+                      for path in quilt.variants(ROOT, patch.name, line)]
         shims = sorted(ROOT.glob(f'*/compat/{line}/**/*.[ch]'))
         return check(backports) + check(shims, kind='--file')
 

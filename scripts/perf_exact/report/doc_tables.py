@@ -46,8 +46,10 @@ def _facts(patch: Patch) -> Iterator[str]:
     if patch.untraced:
         yield f'`Fixes:` tag: none, because {patch.untraced}'
     if patch.omissions:
-        needing = [line for line in LINES if line not in patch.omissions]
-        yield f'Only for Linux {" and ".join(needing)}'
+        *first, last = (line for line in LINES if line not in patch.omissions)
+        yield 'Only for Linux ' + ' and '.join(filter(None, [', '.join(first), last]))
+    if needs := [*patch.needs, *patch.proofs_need]:
+        yield f'Needs, on the lines that have them: {", ".join(f"`{name}`" for name in needs)}'
     if patch.cpu:
         yield f'Shows with `--cpu {patch.cpu}`'
     if patch.mode:

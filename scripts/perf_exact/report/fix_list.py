@@ -39,8 +39,8 @@ def text(fixes: Sequence[Patch], standings: Mapping[str, Standing]) -> str:
     cells = [['fix', 'severity', 'tier', 'upstream'],
              *([fix.name, fix.severity, fix.tier, fix.upstream] for fix in fixes)]
     if standings:
-        for row, cell in zip(cells, ['in the tree', *(standings[fix.name] for fix in fixes)]):
-            row.append(str(cell))
+        column = ['in the tree', *(str(standings[fix.name]) for fix in fixes)]
+        cells = [[*others, cell] for others, cell in zip(cells, column)]
     heading, rule, *rows = table(cells).splitlines()
     lines = [heading, rule]
     for row, fix in zip(rows, fixes):

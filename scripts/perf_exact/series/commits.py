@@ -23,6 +23,7 @@ class Tests:
     name: str
     message: str
     files: Sequence[TestFile]
+    wired: Sequence[TestFile] | None = None     # the files that it gets built, if not just those
 
 
 Step = Patch | Tests
@@ -37,19 +38,33 @@ def _summary(test: TestFile) -> str:
     return ''
 
 
-def _message(topic: Topic, layer: str, files: Sequence[TestFile], first: bool) -> str:
-    title = re.sub(r'^[A-Z](?=[a-z])', lambda match: match[0].lower(), topic.title)
+def in_a_sentence(title: str) -> str:
+    """A title without its capital, unless that belongs to its first word."""
+    return re.sub(r'^[A-Z](?=[a-z])', lambda match: match[0].lower(), title)
+
+
+def closing(layer: str) -> str:
+    """The end of the message of a commit that adds tests."""
+    how = 'make -C tools/testing/selftests TARGETS=perf_events run_tests'
     if layer == 'kunit':
-        subject = f'perf: Add KUnit {"" if first else "tests for "}{title}'
         how = f'tools/testing/kunit/kunit.py run --arch=x86_64 \\\n\t--kunitconfig={wiring.KUNIT}'
-    else:
-        subject = f'selftests/perf_events: {"Add" if first else "Test"} {title}'
-        how = 'make -C tools/testing/selftests TARGETS=perf_events run_tests'
-    items = [textwrap.fill(f'{test.name}: {_summary(test)}', 72, initial_indent=' - ',
-                           subsequent_indent='   ') for test in files if _summary(test)]
-    return '\n\n'.join([subject, 'Add:', '\n'.join(items), 'To run the tests:', f'  {how}',
+    return '\n\n'.join(['To run the tests:', f'  {how}',
                         'They ran under QEMU on an emulated Intel PMU, not on silicon.',
                         'Assisted-by: LLM\n'])
+
+
+def message(subject: str, opening: str, files: Sequence[TestFile]) -> str:
+    """That of a commit which adds these files."""
+    items = [textwrap.fill(f'{test.name}: {_summary(test)}', 72, initial_indent=' - ',
+                           subsequent_indent='   ') for test in files if _summary(test)]
+    return '\n\n'.join([subject, opening, '\n'.join(items), closing(files[0].layer)])
+
+
+def _subject(topic: Topic, layer: str, first: bool) -> str:
+    title = in_a_sentence(topic.title)
+    if layer == 'kunit':
+        return f'perf: Add KUnit {"" if first else "tests for "}{title}'
+    return f'selftests/perf_events: {"Add" if first else "Test"} {title}'
 
 
 def steps(series: Series) -> list[Step]:
@@ -59,19 +74,21 @@ def steps(series: Series) -> list[Step]:
         result += topic.patches
         for layer in LAYERS:
             if files := [test for test in topic.tests if test.layer == layer]:
-                result.append(Tests(f'{topic.name}-{layer}',
-                                    _message(topic, layer, files, topic is series.topics[0]),
+                subject = _subject(topic, layer, topic is series.topics[0])
+                result.append(Tests(f'{topic.name}-{layer}', message(subject, 'Add:', files),
                                     files))
     return result
 
 
 @contextlib.contextmanager
 def repository(tree: Tree, series: Series, files: Mapping[str, Path] | None = None,
-               ) -> Iterator[tuple[Path, dict[str, str]]]:
+               plan: Sequence[Step] | None = None,
+               sender: str = '') -> Iterator[tuple[Path, dict[str, str]]]:
     """A temporary repository of the files that the series touches, with the tag BASE under it.
 
     Yields its folder and the commit of each step, by name. A step that the tree has makes none.
-    @files has the patches that the tree lacks, if they have been fitted to it.
+    @files has the patches that the tree lacks, if they have been fitted to it. @plan has other
+    steps than the usual ones. A @sender becomes the author, and signs each commit off.
     """
     if files is None:
         needed = overlay.absent(tree, [patch.path for patch in series.patches])
@@ -82,7 +99,7 @@ def repository(tree: Tree, series: Series, files: Mapping[str, Path] | None = No
         git.run(folder, 'init', '--quiet')
         git.commit_all(folder, f'Linux {tree.version}')
         git.run(folder, 'tag', BASE)
-        for step in steps(series):
+        for step in steps(series) if plan is None else plan:
             if isinstance(step, Patch):
                 if step.name not in files:
                     continue
@@ -90,9 +107,14 @@ def repository(tree: Tree, series: Series, files: Mapping[str, Path] | None = No
                 git.run(folder, 'am', '--quiet', stdin=files[step.name].read_text())
             else:
                 for test in step.files:
-                    wiring.add(folder, test)
+                    wiring.place(folder, test)
+                for test in step.files if step.wired is None else step.wired:
+                    wiring.wire(folder, test)
                 if not git.run(folder, 'status', '--porcelain', '--ignored'):
                     continue
                 git.commit_all(folder, step.message)
+            if sender:
+                git.run(folder, 'commit', '--quiet', '--amend', '--no-edit', '--cleanup=verbatim',
+                        '--reset-author', '--signoff', env=git.identity(sender))
             made[step.name] = git.run(folder, 'rev-parse', 'HEAD').strip()
         yield folder, made

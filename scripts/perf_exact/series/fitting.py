@@ -63,8 +63,10 @@ def _how(placed: Placed) -> str:
     return ', '.join(words)
 
 
-def _put_all(folder: Path, chosen: Series, patches: Sequence[Patch], release: str) -> Fitting:
-    done, names = Fitting({}), frozenset(patch.name for patch in chosen.patches)
+def _put_all(folder: Path, chosen: Series, patches: Sequence[Patch], release: str,
+             among: Sequence[str] = ()) -> Fitting:
+    """@among names the patches that the excerpt is to have, if not all that were chosen."""
+    done, names = Fitting({}), frozenset(among or (patch.name for patch in chosen.patches))
     for patch in patches:
         candidates = versions.of(chosen, patch, release)
         if placed := placing.put(folder, candidates, names):
@@ -146,6 +148,19 @@ def fit(tree: Tree, chosen: Series, restored: Overlay | None = None) -> Fitting:
         overlay.write(folder, restored)
         done = _fit(Tree(folder, tree.version, pristine=False), chosen, whole)
     return replace(done, restored=restored | done.restored)
+
+
+def in_order(tree: Tree, chosen: Series, patches: Sequence[Patch]) -> dict[str, Path]:
+    """The files of some patches that the tree lacks, to go on it in just this order."""
+    files: dict[str, Path] = {}
+    names = present(tree, chosen)
+    with overlay.excerpt(tree, placing.touched(chosen, patches, tree.version)) as folder:
+        for patch in patches:
+            names.append(patch.name)
+            done = _put_all(folder, chosen, [patch], tree.version, names)
+            done.check(tree)
+            files |= done.files
+    return files
 
 
 def largest(tree: Tree, chosen: Series, restored: Overlay | None = None) -> Series:

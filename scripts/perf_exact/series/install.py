@@ -56,7 +56,7 @@ def _has_crlf(path: Path) -> bool:
     return b'\r\n' in path.read_bytes()
 
 
-def _is_checkout(tree: Path) -> bool:
+def is_checkout(tree: Path) -> bool:
     """Whether the tree is the top of a git repository that has a commit."""
     if not (tree / '.git').exists():
         return False
@@ -92,7 +92,7 @@ def _uncommitted(tree: Path, status: str) -> Obstacle:
 def _in_the_way(tree: Path, edited: EditedTests) -> Obstacle:
     commands = [['mv', '--backup=numbered', str(tree / path), str(tree / f'{path}.mine')]
                 for path in edited.paths]
-    if _is_checkout(tree):
+    if is_checkout(tree):
         listing = ['ls-tree', '--name-only', 'HEAD', '--', *edited.paths]
         if committed := git.theirs(tree, *listing).splitlines():
             commands.append(_commit_command(tree, 'Move local tests aside', committed))
@@ -254,7 +254,7 @@ def _write(tree: Path, removal: Removal | None, base: Tree, chosen: Series,
             sources = {path: base.path / path for path in removal.files} | sources
         _check_writable(tree, list(sources))
         with _umask_of(tree):
-            if _is_checkout(tree):
+            if is_checkout(tree):
                 _commit(tree, steps, list(sources))
             else:
                 _copy(tree, sources)

@@ -21,7 +21,7 @@ Table = Mapping[str, Any]
 
 # The keys that each kind of table may have, and the types of their values
 _TOPIC = {'title': str, 'position': int, 'needs': list, 'needs_on': dict, 'guards': list,
-          'lacking': dict, 'kunit': list, 'selftests': list, 'patch': list}
+          'letter': str, 'lacking': dict, 'kunit': list, 'selftests': list, 'patch': list}
 _PATCH = {'name': str, 'tier': str, 'notice': str, 'symptom': str, 'who': str, 'credit': str,
           'also_needed_by': list, 'unaffected': dict, 'absent': dict, 'needs': list,
           'needs_on': dict, 'assumes': dict, 'older_releases': list, 'upstream_code': str}
@@ -175,6 +175,7 @@ def _test_files(entries: list[str | Table], layer: str, root: Path,
 def _topic(name: str, table: Table, root: Path, release: str) -> Topic:
     line = lines.of(release)
     topic = Topic(name, table['title'], _needs(table, line), guards=_strings(table, 'guards'))
+    topic.letter = _prose(table, 'letter')
     topic.lacking = list(_lacking(table, release))
     topic.listed = [_patch(entry, name, root, release) for entry in table.get('patch', [])]
     topic.patches = [patch for patch in topic.listed if line not in patch.omissions]

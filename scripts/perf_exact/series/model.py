@@ -130,6 +130,7 @@ class Topic:
     tests: list[TestFile] = field(default_factory=list)
     listed: list[Patch] = field(default_factory=list)      # with those that the line omits
     guards: list[str] = field(default_factory=list)     # tests that must pass on stock too
+    letter: str = ''    # what a maintainer should know of the area, in Markdown
     lacking: list[tuple[str, str]] = field(default_factory=list)    # (test, upstream commit)
 
 

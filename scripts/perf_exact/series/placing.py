@@ -100,12 +100,13 @@ def _history(root: Path, release: str, only: frozenset[str] | None = None) -> di
     if only is not None and patches == series.patches:
         return whole
 
+    bases = () if tree.is_tested else TESTED.values()      # whose histories rest on no other
+
     def place(folder: Path, patch: Patch) -> Placed | None:
         for origin in whole.values():
             if origin.version.patch.name == patch.name:
                 return _by_merge(folder, origin.version, origin, merging.close)
-        return put(folder, [replace(each, is_near=each.is_near and each.release != release
-                                    and not tree.is_tested and each.release in TESTED.values())
+        return put(folder, [each if each.release in bases else replace(each, is_near=False)
                             for each in versions.of(series, patch, release)])
 
     with overlay.excerpt(tree, touched(series, patches, release)) as folder:

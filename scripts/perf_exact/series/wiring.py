@@ -134,8 +134,8 @@ def touched(test: TestFile) -> list[str]:
     return [path for path in paths if path]
 
 
-def add(tree: Path, test: TestFile) -> None:
-    """Put a test file in a tree and wire it in, unless that has been done."""
+def place(tree: Path, test: TestFile) -> None:
+    """Put a test file in a tree."""
     target = tree / destination(test)
     target.parent.mkdir(parents=True, exist_ok=True)
     if not is_merged(test):
@@ -143,6 +143,9 @@ def add(tree: Path, test: TestFile) -> None:
     if listing := _left_out_path(test):
         (tree / listing).write_text(_left_out_text(test))
 
+
+def wire(tree: Path, test: TestFile) -> None:
+    """Get it built, unless that has been done."""
     for name, text, before in _edits(test):
         path = tree / name
         old = os.fsdecode(path.read_bytes()) if path.exists() else _SPDX
@@ -150,7 +153,13 @@ def add(tree: Path, test: TestFile) -> None:
             continue
         if not old.endswith('\n'):
             old += '\n'
-        place = re.search(f'^{before}$' if before else r'\Z', old, re.M)
-        if not place:
+        where = re.search(f'^{before}$' if before else r'\Z', old, re.M)
+        if not where:
             raise Failure(f'cannot wire in {test.name}: {name} has no line that matches {before}')
-        path.write_bytes(os.fsencode(old[:place.start()] + text + old[place.start():]))
+        path.write_bytes(os.fsencode(old[:where.start()] + text + old[where.start():]))
+
+
+def add(tree: Path, test: TestFile) -> None:
+    """Both."""
+    place(tree, test)
+    wire(tree, test)

@@ -11,6 +11,10 @@ from ..base.progress import progress
 from . import apt
 from .lines import LINES
 
+# The lines that have a kernel package. A suite's package is of the newest line that it carries.
+PACKAGED = [line for line in LINES
+            if line == next(other for other in LINES if LINES[other] == LINES[line])]
+
 
 def kernel_package(line: str, flavour: str = 'amd64') -> Path:
     """The line's newest linux-image package, with the other parts of that kernel beside it."""
