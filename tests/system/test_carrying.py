@@ -8,6 +8,8 @@ import subprocess
 
 import pytest
 
+from perf_exact.base.git import identity
+from perf_exact.base.paths import ROOT
 from perf_exact.base.process import parallel
 from perf_exact.build import kbuild
 from perf_exact.report import own_tests
@@ -111,8 +113,9 @@ def test_one_fix_becomes_mails_that_can_be_sent(make, linux, checkout_of_linux, 
     # The server is a file that does not exist, so nothing could leave even without --dry-run.
     dry = subprocess.run(['git', 'send-email', '--dry-run', '--confirm=never', f'--from={SENDER}',
                           f'--smtp-server={tmp_path}/nowhere', letter, *patches], cwd=tree,
-                         env={**os.environ, 'GIT_CONFIG_GLOBAL': os.devnull}, check=True,
-                         stdin=subprocess.DEVNULL, capture_output=True, text=True).stdout
+                         env={**os.environ, 'GIT_CONFIG_GLOBAL': os.devnull, **identity(SENDER)},
+                         check=True, stdin=subprocess.DEVNULL, capture_output=True,
+                         text=True).stdout
     assert dry.count('Dry-OK') == len(patches) + 1
     assert dry.count('linux-perf-users@vger.kernel.org') > len(patches)
 
@@ -125,3 +128,7 @@ def test_one_fix_becomes_mails_that_can_be_sent(make, linux, checkout_of_linux, 
     git(tree, 'am', *sorted((tmp_path / 'more').glob('*.patch')))
     assert 'inherit_stat_keeps' in program.read_text()
     assert set(first.splitlines()[6:]) <= set(program.read_text().splitlines())
+
+    make('apply', KDIR=tree)
+    assert program.read_text() == (ROOT / 'selftests/read_swap.c').read_text()
+    assert 'has the whole series already' in make('apply', KDIR=tree).stdout

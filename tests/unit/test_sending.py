@@ -61,8 +61,11 @@ def test_a_case_takes_what_it_uses_and_nothing_else():
         'lib/used.h': SOURCES['lib/used.h'].removesuffix('\nstatic int idle = 1;\n'),
         'test.c': '#include "lib/all.h"\n\nFIXTURE(wanted) {\n    struct pair pair;\n};\n\n'
                   'TEST_F(wanted, first)\n{\n    CALL(TWO);\n}\n\nTEST_HARNESS_MAIN\n'}
-    assert all(c_excerpt.is_cut_from(text, SOURCES[name]) for name, text in files.items())
-    assert not c_excerpt.is_cut_from(files['test.c'].replace('TWO', 'ONE'), SOURCES['test.c'])
+    assert all(c_excerpt.is_cut_from(text, SOURCES[name], SOURCES.values())
+               for name, text in files.items())
+    for edit in (('TWO', 'ONE'), ('.h"\n', '.h"\n#include <mine.h>\n'), ('.h"\n', '.h"\nint a;\n')):
+        assert not c_excerpt.is_cut_from(files['test.c'].replace(*edit), SOURCES['test.c'],
+                                         SOURCES.values())
 
 
 def test_all_cases_take_all():

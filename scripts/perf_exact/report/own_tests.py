@@ -36,12 +36,11 @@ def _cases(fix: Patch, program: TestFile) -> list[str]:
 def _in_tree(tree: Tree, test: TestFile) -> set[str]:
     """What earlier mails have put into this file must stay."""
     path = tree.path / wiring.destination(test)
+    if overlay.has_other_text(tree, test):
+        raise Failure(f'{path} exists and differs from the file of that name in the series')
     if not path.exists():
         return set()
-    text = overlay.read(path).decode(errors='replace')
-    if not c_excerpt.is_cut_from(text, test.path.read_text()):
-        raise Failure(f'{path} exists and differs from the file of that name in the series')
-    return c_excerpt.defined(text)
+    return c_excerpt.defined(overlay.read(path).decode(errors='replace'))
 
 
 def _message(fixes: Sequence[Patch], program: TestFile, title: str) -> str:

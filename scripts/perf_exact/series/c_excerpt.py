@@ -7,7 +7,7 @@ code in the kernel's style, where each function and each type has a paragraph of
 
 import posixpath
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 _NOT_CODE = re.compile(r'/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\])*"|\'(?:\\.|[^\'\\])\'', re.S)
@@ -71,11 +71,16 @@ def defined(text: str) -> set[str]:
     return {name for paragraph in _paragraphs(text) for name in paragraph.defines}
 
 
-def is_cut_from(part: str, whole: str) -> bool:
-    """Whether a file has no code but that of another."""
-    code = {paragraph.text.strip() for paragraph in _paragraphs(whole)}
-    return all(paragraph.text.strip() in code for paragraph in _paragraphs(part)
-               if not _INCLUDE.search(paragraph.text))
+def is_cut_from(part: str, whole: str, headers: Iterable[str]) -> bool:
+    """Whether a file has no code but that of another. It may include what @headers do."""
+    def code(text: str) -> set[str]:
+        return {_INCLUDE.sub('', paragraph.text).strip() for paragraph in _paragraphs(text)}
+
+    def includes(text: str) -> set[str]:
+        return {re.split(r'[/"<>]', match[0])[-2] for match in _INCLUDE.finditer(text)}
+
+    return code(part) <= {'', *code(whole)} \
+        and includes(part) <= includes('\n'.join([whole, *headers]))
 
 
 def _included(name: str, sources: Mapping[str, str]) -> list[str]:

@@ -184,13 +184,8 @@ def _copy(tree: Path, sources: Mapping[str, Path]) -> None:
 
 
 def _check_no_overwrite(tree: Tree, chosen: Series) -> None:
-    edited = []
-    for test in chosen.tests(chosen.patches):
-        path = tree.path / wiring.destination(test)
-        if wiring.is_merged(test) or not path.exists():
-            continue
-        if overlay.read(path) != test.path.read_bytes():
-            edited.append(wiring.destination(test))
+    edited = [wiring.destination(test) for test in chosen.tests(chosen.patches)
+              if overlay.has_other_text(tree, test)]
     if edited:
         raise EditedTests(edited, 'exists and differs from the file of that name in the series')
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from ..base import git
 from ..base.errors import Failure
 from ..sources.trees import Tree
-from . import wiring
+from . import c_excerpt, wiring
 from .model import TestFile
 
 # A path in the tree -> its contents, or None for a file that a patch removes
@@ -94,6 +94,18 @@ def absent(tree: Tree, patches: Sequence[Path]) -> list[Path]:
     with excerpt(tree, touched(patches)) as folder:
         return [patch for patch in reversed(patches)
                 if git.attempt(folder, 'apply', '--reverse', patch).returncode][::-1]
+
+
+def has_other_text(tree: Tree, test: TestFile) -> bool:
+    """Whether a tree's file is neither this test, nor the part of it that a fix's mails bring."""
+    path = tree.path / wiring.destination(test)
+    if wiring.is_merged(test) or not path.exists() or read(path) == test.path.read_bytes():
+        return False
+    if test.layer != 'selftests' or path.suffix not in ('.c', '.h'):
+        return True
+    layer = next(folder for folder in test.path.parents if folder.name == test.layer)
+    return not c_excerpt.is_cut_from(read(path).decode(errors='replace'), test.path.read_text(),
+                                     (header.read_text() for header in layer.rglob('*.h')))
 
 
 def make(tree: Tree, patches: Sequence[Path], tests: Sequence[TestFile] = ()) -> Overlay:

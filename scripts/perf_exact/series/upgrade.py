@@ -154,8 +154,11 @@ def without(tree: Tree, patches: Sequence[Patch]) -> Overlay:
 
 
 def _has_old_tests(tree: Tree, release: Release, whole: Series) -> bool:
+    """A part of today's file does not count, though it may be all that the release's file had."""
+    parts = {wiring.destination(test) for test in whole.tests(whole.patches)
+             if not overlay.has_other_text(tree, test)}
     return bool({test.path for test in _released_tests(tree, release)}
-                - _current_tests(tree, whole))
+                - _current_tests(tree, whole) - parts)
 
 
 def _are_current(found: Sequence[OldPatch], whole: Series) -> bool:
