@@ -11,6 +11,7 @@ from perf_exact import cli
 from perf_exact.base import spelling
 from perf_exact.build import toolchain
 from perf_exact.commands import from_make
+from perf_exact.series.placing import _history, _release
 from perf_exact.sources import packages, tarballs
 
 parser = functools.cache(cli.make_parser)
@@ -22,6 +23,10 @@ def empty_cache(tmp_path, monkeypatch):
     for variable, _ in tarballs.SITES.values():
         monkeypatch.setenv(variable, str(tmp_path / 'unit tests fetch no source'))
     monkeypatch.setattr(toolchain, 'program', lambda *_: pytest.fail('unit tests build nothing'))
+    yield
+    # Or the system tests would go on believing that no release can be fetched.
+    _release.cache_clear()
+    _history.cache_clear()
 
 
 @pytest.fixture
