@@ -60,8 +60,8 @@ def test_series_writes_the_mails_that_the_checkout_writes(installs, make, tmp_pa
     make('series', TOPIC='lost', OUT=tmp_path / 'checkout')
 
     def undated(folder):
-        return {path.name: re.sub(r'(?m)^Date: .*', '', path.read_text())
-                for path in (tmp_path / folder).iterdir()}
+        return {path.relative_to(tmp_path / folder): re.sub(r'(?m)^Date: .*', '', path.read_text())
+                for path in (tmp_path / folder).rglob('0*')}
 
     assert undated('installed') == undated('checkout') != {}
 

@@ -30,7 +30,7 @@ static inline void perf_compat_end_creating(struct dentry *dentry)
 
 /* After an error, vfs_mkdir() has put the dentry, but leaves its parent locked. */
 static inline struct dentry *perf_compat_mkdir(struct mnt_idmap *idmap, struct inode *dir,
-					       struct dentry *dentry, umode_t mode)
+					       struct dentry *dentry, umode_t mode, void *delegated)
 {
 	dentry = vfs_mkdir(idmap, dir, dentry, mode);
 	if (IS_ERR(dentry))
@@ -38,10 +38,15 @@ static inline struct dentry *perf_compat_mkdir(struct mnt_idmap *idmap, struct i
 	return dentry;
 }
 
+static inline int perf_compat_rmdir(struct mnt_idmap *idmap, struct inode *dir,
+				    struct dentry *dentry, void *delegated)
+{
+	return vfs_rmdir(idmap, dir, dentry);
+}
+
 #define start_creating_noperm	perf_compat_start_creating
 #define end_creating		perf_compat_end_creating
-
-#define vfs_mkdir(idmap, dir, dentry, mode, delegated)	perf_compat_mkdir(idmap, dir, dentry, mode)
-#define vfs_rmdir(idmap, dir, dentry, delegated)	vfs_rmdir(idmap, dir, dentry)
+#define vfs_mkdir		perf_compat_mkdir
+#define vfs_rmdir		perf_compat_rmdir
 
 #endif /* _PERF_TESTS_COMPAT_6_18_H */
