@@ -73,6 +73,19 @@ static void open_stdout(int ends[2])
 	fcntl(ends[1], F_SETFD, FD_CLOEXEC);
 }
 
+/* The end of a session's leader discards what its terminal has yet to send. */
+static void lead_session(void)
+{
+	pid_t shell = must(fork(), "fork");
+	int status;
+
+	if (!shell)
+		return;
+	must(waitpid(shell, &status, 0), "waitpid");
+	tcdrain(1);
+	_exit(WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
+}
+
 static void exec_shell(int out, int err)
 {
 	must(setsid(), "setsid");
@@ -81,6 +94,7 @@ static void exec_shell(int out, int err)
 
 		for (int fd = 0; fd < 3; fd++)
 			dup2(tty, fd);
+		lead_session();
 		execl("/bin/sh", "sh", "-i", NULL);
 	} else {
 		dup2(must(open("/dev/null", O_RDONLY | O_CLOEXEC), "/dev/null"), 0);
