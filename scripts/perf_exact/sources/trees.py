@@ -125,6 +125,14 @@ def _kernel_version(path: Path) -> str:
     return '{VERSION}.{PATCHLEVEL}.{SUBLEVEL}{EXTRAVERSION}'.format(**fields)
 
 
+def _line(line: str) -> Path:
+    """Some release of a line. The tested one will do, if it has been fetched by its own name."""
+    for name in (line, lines.TESTED[line]):
+        if (known := cache.use('sources', f'linux-{name}') / 'tree').exists():
+            return known
+    return _fetch('linux', line, [LINES[line]])
+
+
 def _release(version: str) -> Path:
     """One release. The tree that stands for its line may be that release, and have builds."""
     line = lines.of(version)
@@ -140,7 +148,7 @@ def _release(version: str) -> Path:
 def linux(version: str, kdir: Path | None = None) -> Tree:
     """The user's tree if there is one, and otherwise this release, or a release of this line."""
     if kdir is None:
-        path = _fetch('linux', version, [LINES[version]]) if version in LINES else _release(version)
+        path = _line(version) if version in LINES else _release(version)
         return Tree(path, _kernel_version(path))
     if not kdir.is_dir():
         raise UsageError(f'{option("KDIR", kdir)} is not a folder')
