@@ -131,7 +131,9 @@ def _annotated(text: str, arrivals: Sequence[float]) -> str:
     for number, arrival in enumerate(arrivals[:len(lines)]):
         if result := _RESULT_LINE.match(lines[number]):
             lines[number] = f'{result[1]}# arrived: {arrival:f}\n{lines[number]}'
-    return _SKIP.sub(r'\1# skipped: \2\n\g<0>', '\n'.join(lines))
+    text = _SKIP.sub(r'\1# skipped: \2\n\g<0>', '\n'.join(lines))
+    # 6.18's parser would take the reason of a skip that has no name for its name.
+    return re.sub(r'(?m)^([ \t]*ok \d+ +# SKIP).*', r'\1', text)
 
 
 def _parse(tree: Path, text: str,
