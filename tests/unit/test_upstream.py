@@ -78,6 +78,11 @@ def test_an_exact_release_shares_the_tree_of_its_line(site):
     assert trees.linux('7.3').path == trees.linux('7.3.10').path != trees.linux('7.3.9').path
 
 
+def test_a_line_shares_the_tree_of_its_tested_release(site, monkeypatch):
+    monkeypatch.setitem(trees.lines.TESTED, '7.3', '7.3.9')
+    assert trees.linux('7.3.9').path == trees.linux('7.3').path
+
+
 @pytest.fixture
 def bare_archive(site, monkeypatch):
     """A Debian mirror that has dropped what we need."""
