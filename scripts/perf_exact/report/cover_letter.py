@@ -14,7 +14,7 @@ from ..verdict.project import Project
 from . import summary
 from .batches import Batch
 from .summary import Summary
-from .text import plain
+from .text import enumerated, plain
 
 _INTRODUCTION = """\
 perf_event reports wrong counts, times and states in ordinary use. This series
@@ -122,8 +122,8 @@ def of_series(project: Project, is_signed: bool = False) -> Letter:
 
 def _numbers(batch: Batch, patches: Sequence[Patch]) -> str:
     """As in "Patch 2" or "Patches 1, 2 and 4"."""
-    *first, last = (str(batch.steps.index(patch) + 1) for patch in patches)
-    return f'Patches {", ".join(first)} and {last}' if first else f'Patch {last}'
+    numbers = enumerated(str(batch.steps.index(patch) + 1) for patch in patches)
+    return f'{"Patches" if len(patches) > 1 else "Patch"} {numbers}'
 
 
 def _notices(batch: Batch) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from ..series.model import Patch, Series, Topic
 from ..sources.lines import LINES
 from .summary import Summary
+from .text import enumerated
 
 
 def markdown(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -46,8 +47,7 @@ def _facts(patch: Patch) -> Iterator[str]:
     if patch.untraced:
         yield f'`Fixes:` tag: none, because {patch.untraced}'
     if patch.omissions:
-        *first, last = (line for line in LINES if line not in patch.omissions)
-        yield 'Only for Linux ' + ' and '.join(filter(None, [', '.join(first), last]))
+        yield 'Only for Linux ' + enumerated(line for line in LINES if line not in patch.omissions)
     if needs := [*patch.needs, *patch.proofs_need]:
         yield f'Needs, on the lines that have them: {", ".join(f"`{name}`" for name in needs)}'
     if patch.cpu:

@@ -4,7 +4,7 @@
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 
 def paint(text: str, good: bool) -> str:
@@ -12,6 +12,12 @@ def paint(text: str, good: bool) -> str:
     if not sys.stdout.isatty() or os.environ.get('NO_COLOR'):
         return text
     return f'\033[{32 if good else 31}m{text}\033[0m'
+
+
+def enumerated(words: Iterable[str]) -> str:
+    """As in "a", "a and b" or "a, b and c"."""
+    *first, last = words
+    return f'{", ".join(first)} and {last}' if first else last
 
 
 def plain(markdown: str) -> str:
