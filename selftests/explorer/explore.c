@@ -2,9 +2,10 @@
 /*
  * Runs random scenarios of valid use, and compares them with a reference model.
  *
- *	explore [-n] [SEED | FIRST-LAST]...
+ *	explore [-n] [-v] [SEED | FIRST-LAST]...
  *
- * The first failure of each rule is shrunk and printed, or none with -n. Without
+ * The first failure of each rule is shrunk and printed, or none with -n. With -v,
+ * progress is printed before each seed, which tells the seed of a hang. Without
  * seeds, a short range runs as with -n. model*.c is the specification.
  */
 #include "../lib/pebs.h"
@@ -14,7 +15,6 @@
 
 #define DEFAULT_SEEDS	"1-100"
 #define SAMPLE_RATE	100000
-#define PROGRESS_SEEDS	100
 #define A_WEEK		(7 * 24 * 3600)
 #define MUX_INTERVAL	"/sys/bus/event_source/devices/cpu/perf_event_mux_interval_ms"
 
@@ -22,6 +22,7 @@ struct machine machine;
 
 static char **ranges;
 static bool shrinking = true;
+static int progress_seeds = 100;
 
 noreturn void give_up(const char *what, long result)
 {
@@ -221,20 +222,20 @@ TEST_F_TIMEOUT(seeds, scenarios_keep_the_rules, A_WEEK)
 	bool works = true;
 
 	prepare_machine();
-	flush_output();
 	for (char **range = ranges; *range && works; range++) {
 		parse_range(*range, &first, &last);
 		for (u64 next = first; next <= last && works; next++) {
+			if (done % progress_seeds == 0) {
+				printf("# done: %llu seeds\n", done);
+				flush_output();
+			}
 			seed = next;
 			if (!seed_passes(seed, shrinking)) {
 				failures++;
 				flush_output();
 				works = kernel_works();
 			}
-			if (++done % PROGRESS_SEEDS == 0 && (next < last || range[1])) {
-				printf("# done: %llu seeds\n", done);
-				flush_output();
-			}
+			done++;
 		}
 	}
 	printf("# done: %llu seeds\n", done);
@@ -249,10 +250,13 @@ int main(int argc, char **argv)
 	static char default_seeds[] = DEFAULT_SEEDS, *defaults[] = { default_seeds, NULL };
 	u64 first, last;
 
-	ranges = argv + 1;
-	if (*ranges && !strcmp(*ranges, "-n")) {
-		shrinking = false;
-		ranges++;
+	for (ranges = argv + 1; *ranges; ranges++) {
+		if (!strcmp(*ranges, "-n"))
+			shrinking = false;
+		else if (!strcmp(*ranges, "-v"))
+			progress_seeds = 1;
+		else
+			break;
 	}
 	if (!*ranges) {
 		shrinking = false;
@@ -261,7 +265,7 @@ int main(int argc, char **argv)
 	for (char **range = ranges; *range; range++) {
 		if (!parse_range(*range, &first, &last)) {
 			fprintf(stderr, "%s is not a seed or a range of seeds\n"
-				"usage: %s [-n] [SEED | FIRST-LAST]...\n", *range, argv[0]);
+				"usage: %s [-n] [-v] [SEED | FIRST-LAST]...\n", *range, argv[0]);
 			return KSFT_FAIL;
 		}
 	}

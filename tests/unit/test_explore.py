@@ -64,7 +64,27 @@ def test_a_kernel_warning_fails():
     assert 'WARNING: CPU: 0' in explorer.parse(warned, Machine(), [1]).warnings[0]
 
 
+HANG = {'stopped': f'{guest.SILENT} for 20 s', 'status': None}
+
+
+@pytest.mark.parametrize('fields, value', [
+    (HANG, 'hang'), ({'console': 'Kernel panic - not syncing: x', 'status': None}, 'panic')])
+def test_a_seed_that_takes_the_guest_down_is_a_finding(fields, value):
+    batch = explorer.parse(outcome(FINDING + '# done: 2 seeds\n', **fields), Machine(),
+                           range(7, 100))
+    assert batch.done == 3 and [finding.seed for finding in batch.findings] == [8, 9]
+    assert batch.findings[1].value.startswith(value)
+
+
+def test_a_seed_that_breaks_a_rule_and_then_hangs_is_one_finding():
+    batch = explorer.parse(outcome('# done: 1 seeds\n' + FINDING, **HANG), Machine(), range(7, 100))
+    assert (batch.done, [finding.topic for finding in batch.findings]) == (2, ['time'])
+
+
 @pytest.mark.parametrize('seen, cause', [
+    (outcome('', **HANG), 'seed 1: hang'),
+    (outcome('# done: 7 seeds\n', stopped='hang: the guest was still running after 5 s'),
+     'seed 8: hang'),
     (outcome('# done: 100 seeds\n'), 'seed 101: no result'),
     (outcome('ok 1 x # SKIP needs CPU 1\n'), 'seed 1: needs CPU 1'),
     (outcome('# done: 500 seeds\n', console='Kernel panic - not syncing: x'), 'panic')])

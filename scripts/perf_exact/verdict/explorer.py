@@ -19,6 +19,12 @@ from .runner import SILENCE_SECONDS, Target
 # A boot costs about as much as the smallest batch. An interruption loses at most the largest.
 SMALLEST_BATCH, LARGEST_BATCH = 200, 2500
 
+# The program speaks before each seed, which takes well under a second unless it is shrunk.
+SEED_SECONDS = 20
+
+# The topic and the rule of a seed that takes the guest down
+SURVIVAL = ('kernel', 'No scenario hangs or crashes the kernel')
+
 _FINDING = re.compile(r'^# seed (\d+): (\w+): ([^:\n]+): (.*)\n((?:#   .*\n)*)', re.M)
 _GAVE_UP = re.compile(r'^# After seed \d+, the kernel no longer counts', re.M)
 
@@ -58,7 +64,7 @@ def split(seeds: Sequence[int], jobs: int = JOBS) -> list[Sequence[int]]:
 
 
 def parse(outcome: guest.Outcome, machine: Machine, seeds: Sequence[int]) -> Batch:
-    """What one guest did. It stops early if a fault leaves the kernel unable to count."""
+    """What one guest did. It stops early if a fault leaves the kernel dead or unable to count."""
     text = outcome.stdout.decode(errors='replace')
     batch = Batch(cpu_seconds=outcome.cpu_seconds)
     if counts := re.findall(r'(?m)^# done: (\d+) seeds$', text):
@@ -72,6 +78,12 @@ def parse(outcome: guest.Outcome, machine: Machine, seeds: Sequence[int]) -> Bat
     breakdown = outcome.breakdown(machine)
     if not breakdown and batch.done and (batch.done == len(seeds) or _GAVE_UP.search(text)):
         return batch
+    if counts and batch.done < len(seeds) and breakdown.startswith((guest.SILENT, 'panic')):
+        seed = seeds[batch.done]
+        if seed not in [finding.seed for finding in batch.findings]:
+            batch.findings.append(Finding(seed, *SURVIVAL, breakdown, []))
+        batch.done += 1
+        return batch
     cause = re.search(r'(?<=# SKIP ).*|set-up failed: .*',
                       text + outcome.stderr.decode(errors='replace'))
     log = cache.new_log(f'explore-{seeds[0]}')
@@ -84,14 +96,15 @@ def run(target: Target, machine: Machine, seeds: Sequence[int], shrink: bool = T
         timeout: float | None = None) -> Batch:
     """Run a batch, or recall its result from the last time that all inputs were the same."""
     program = target.selftests / 'perf_events/explore'
+    options = ['-v'] if shrink else ['-v', '-n']
+    limits = guest.Limits(timeout, SILENCE_SECONDS if shrink else SEED_SECONDS)
 
     def produce(entry: Path) -> None:
         whole = Batch()
         while rest := seeds[whole.done:]:
-            command = ' '.join(['./explore' if shrink else './explore -n', *words(rest)])
-            part = parse(guest.boot(target.qemu, target.image, machine,
-                                    Contents(command, [program]),
-                                    limits=guest.Limits(timeout, SILENCE_SECONDS)), machine, rest)
+            contents = Contents(' '.join(['./explore', *options, *words(rest)]), [program])
+            part = parse(guest.boot(target.qemu, target.image, machine, contents, limits=limits),
+                         machine, rest)
             whole = Batch(whole.done + part.done, whole.findings + part.findings,
                           whole.warnings + part.warnings, whole.cpu_seconds + part.cpu_seconds)
         (entry / 'batch.json').write_text(json.dumps(asdict(whole)))

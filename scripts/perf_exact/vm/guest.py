@@ -24,6 +24,8 @@ from .members import Members
 # "quiet" would hide a WARN.
 QUIET = ('loglevel=5', 'kunit.enable=0')
 
+SILENT = 'hang: the guest printed nothing'
+
 _PANIC = re.compile(r'Kernel panic - not syncing.*')
 
 
@@ -171,7 +173,7 @@ def _follow(qemu: subprocess.Popen[bytes], folder: Path, outcome: Outcome, limit
                 outcome.stopped = f'hang: the guest was still running after {limits.total:g} s'
                 return
             if limits.silence and now - heard > limits.silence:
-                outcome.stopped = f'hang: the guest printed nothing for {limits.silence:g} s'
+                outcome.stopped = f'{SILENT} for {limits.silence:g} s'
                 return
             time.sleep(0.02)
 
