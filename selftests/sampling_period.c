@@ -167,21 +167,24 @@ TEST_F(software, regular_new_period_starves_no_event)
 	EXPECT_AT_LEAST("samples in 10 periods", drain_ring(&event.ring).samples, 10);
 }
 
-TEST_F(software, frequency_samples_carry_their_own_period)
+/* Returns how often the period changed, and adds the samples with another period to @wrong. */
+static int sample_at_frequency(struct perf_event_attr attr, step_fn *cause, u64 frequency,
+			       u64 *wrong)
 {
-	u64 count = 0, period = 0, changes = 0, wrong = 0;
+	u64 count = 0, period = 0;
 	struct leader event;
 	struct sample sample;
+	int changes = 0;
 
-	self->attr.freq = 1;
-	self->attr.sample_freq = 10000;
-	self->attr.sample_type |= PERF_SAMPLE_PERIOD;
-	event = open_leader(self->attr, 0, -1);
+	attr.freq = 1;
+	attr.sample_freq = frequency;
+	attr.sample_type |= PERF_SAMPLE_PERIOD;
+	event = open_leader(attr, 0, -1);
 
 	/* Periods span context switches and ticks. */
 	enable_event(event.fd);
 	for (int i = 0; i < 10; i++) {
-		variant->cause(153);
+		cause(153);
 		if (i % 2)
 			sleep_for(50 * USEC);
 		else
@@ -190,12 +193,25 @@ TEST_F(software, frequency_samples_carry_their_own_period)
 	disable_event(event.fd);
 
 	while (next_sample(&event.ring, &sample)) {
-		wrong += sample.period != sample.read.count - count;
+		*wrong += sample.period != sample.read.count - count;
 		changes += sample.period != period;
 		count = sample.read.count;
 		period = sample.period;
 	}
-	ASSERT_GE(changes, 3);
+	unmap_ring(&event.ring);
+	close(event.fd);
+	return changes;
+}
+
+TEST_F(software, frequency_samples_carry_their_own_period)
+{
+	u64 frequency = 10000, wrong = 0;
+
+	/* The period stays at 1 on a machine that causes fewer events than that in a second. */
+	while (sample_at_frequency(self->attr, variant->cause, frequency, &wrong) < 3) {
+		frequency /= 2;
+		ASSERT_GE(frequency, 100);
+	}
 	EXPECT_VALUE("samples with a period other than their own", wrong, 0);
 }
 

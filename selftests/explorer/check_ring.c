@@ -140,8 +140,13 @@ static void check_sample(struct check *c, struct event *e, const struct output *
 	struct range events = { c->before[number(c->model, e)].progress.lo + 1, s->progress.hi };
 
 	s->delivered++;
-	if (fixed && r->number != old_period && r->number != s->period && s->overdue-- <= 0)
-		expect(c, SAMPLING_PERIOD, e, "period of a sample", r->number, exactly(s->period));
+	if (fixed && r->number != old_period && r->number != s->period) {
+		if (s->overdue > 0)
+			s->overdue--;
+		else
+			expect(c, SAMPLING_PERIOD, e, "period of a sample", r->number,
+			       exactly(s->period));
+	}
 
 	s->covered += r->number;
 	check_period_sum(c, e, events);

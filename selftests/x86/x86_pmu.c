@@ -99,8 +99,7 @@ TEST_F(intel, unknown_events_are_refused)
 		     open_error(event_attr(PERF_TYPE_HW_CACHE, l1i_write), -1), EINVAL);
 
 	attr.config1 = -1ULL;
-	if (!access(CPU_PMU "format/offcore_rsp", F_OK) &&
-	    !strncmp(pmu_file("caps/pmu_name"), "skylake", 7))
+	if (!access(CPU_PMU "format/offcore_rsp", F_OK) && pmu_is("skylake"))
 		EXPECT_VALUE("reserved offcore bits", open_error(attr, -1), EINVAL);
 }
 
