@@ -49,6 +49,14 @@ def test_stock_fails_at_a_few_offsets_only(make, name, check):
     assert int(re.search(rf'(?m)^ +{check} at (\d+) offsets', out)[1]) < 50
 
 
+@pytest.mark.parametrize('name, check', [
+    ('unswapped.child_fork.remote_disable/1009', 'count_high'),
+    ('unswapped_watchpoint.child_fork.remote_modify/1009', 'count_low')])
+def test_a_fork_in_a_child_misses_a_call_only_on_stock(make, name, check):
+    assert f' {check} at ' in make('sweep', KERNEL='stock', TESTS=name, status=2).stdout
+    assert make('sweep', TESTS=name).stdout.endswith('\n1 passed, 0 failed\n')
+
+
 def test_an_intruder_that_never_comes_fails(make):
     """An event that only counts has no overflow."""
     out = make('sweep', TESTS='counting.read.overflow', status=2).stdout

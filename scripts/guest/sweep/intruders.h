@@ -179,6 +179,8 @@ static const struct intruder intruders[] = {
 	{ "split_read", aim_split_read, no_trace, finish_remote_read, start_remote },
 	{ "remote_disable", aim_remote_disable, count_remote_calls, finish_remote_disable,
 	  start_remote },
+	{ "remote_modify", aim_remote_modify, count_remote_calls, finish_remote_modify,
+	  start_remote },
 	{ "remote_close", aim_remote_close, count_remote_calls, finish_remote_close, start_remote,
 	  .uses_scene_up = true },
 };

@@ -53,7 +53,7 @@ static pid_t remote_task;		/* what a remote scene watches */
 #define leader		(&events[0])
 #define last_event	(&events[nr_events - 1])
 
-static long fired;
+static long fired, written;
 static struct perf_event_mmap_page *ruler;	/* counts all instructions of CPU 0 */
 static struct meters booked;
 
@@ -99,7 +99,7 @@ static inline struct meters read_meters(void)
 	long insns = leader->role->source == INSNS ? read_page(ruler).count : 0;
 	long time = __rdtsc();
 
-	return (struct meters){ { fired, insns, time, time } };
+	return (struct meters){ { fired, written, insns, time, time } };
 }
 
 static bool is_on(const struct event *event)
@@ -120,7 +120,7 @@ static void book_until(struct meters now, bool certain)
 			continue;
 		event->count.high += gain;
 		event->progress.high += gain;
-		if (may_lose_cpu && event->role->source != ADDS)
+		if (may_lose_cpu && !is_exact(event->role))
 			continue;
 		if (certain && scene->presence == ALWAYS) {
 			event->count.low += gain;
@@ -135,6 +135,12 @@ static void book(bool certain)
 	book_until(read_meters(), certain);
 }
 
+static void write_watched(long n)
+{
+	while (n--)
+		store(*watched, n);
+}
+
 /* Cause @n of the first event's events. */
 static inline void work(long n)
 {
@@ -143,6 +149,9 @@ static inline void work(long n)
 	if (leader->role->source == ADDS) {
 		fire(n);
 		fired += n;
+	} else if (leader->role->source == WRITES) {
+		write_watched(n);
+		written += n;
 	} else {
 		delay(n);
 	}
@@ -203,6 +212,25 @@ static int open_in_scene(struct perf_event_attr *attr, int group)
 		    "open an event");
 }
 
+static bool is_sibling(int n)
+{
+	return n && !scene->roles[n].apart;
+}
+
+static struct perf_event_attr attr_in_scene(int n)
+{
+	struct perf_event_attr attr = attr_of(&scene->roles[n]);
+
+	attr.disabled = !is_sibling(n);
+	attr.inherit = scene->inherit && !scene->roles[n].private;
+	attr.inherit_stat = scene->inherit_stat;
+	if (!n && group_format)
+		attr.read_format |= PERF_FORMAT_GROUP;
+	if (!n && scene->sample_read)
+		attr.sample_type |= PERF_SAMPLE_READ;
+	return attr;
+}
+
 /* The events are left off. Only the first one and those that sample are mapped. */
 static void open_events(bool map_last)
 {
@@ -213,20 +241,13 @@ static void open_events(bool map_last)
 	}
 
 	for (nr_events = 0; nr_events < MAX_EVENTS && scene->roles[nr_events].kind; nr_events++) {
-		const struct role *role = &scene->roles[nr_events];
-		struct perf_event_attr attr = attr_of(role);
-		bool sibling = nr_events && !role->apart;
-		int fd;
+		struct perf_event_attr attr = attr_in_scene(nr_events);
+		bool sibling = is_sibling(nr_events);
+		int fd = open_in_scene(&attr, sibling ? leader->fd : real_leader);
 
-		attr.disabled = !sibling;
-		attr.inherit = scene->inherit && !role->private;
-		attr.inherit_stat = scene->inherit_stat;
-		if (!nr_events && group_format)
-			attr.read_format |= PERF_FORMAT_GROUP;
-		if (!nr_events && scene->sample_read)
-			attr.sample_type |= PERF_SAMPLE_READ;
-		fd = open_in_scene(&attr, sibling ? leader->fd : real_leader);
-		events[nr_events] = (struct event){ role, fd, .enabled = sibling };
+		events[nr_events] = (struct event){
+			&scene->roles[nr_events], fd, .enabled = sibling
+		};
 	}
 
 	for (struct event *event = events; event <= last_event; event++) {

@@ -3,6 +3,7 @@
 #ifndef SWEEP_OPERATIONS_H
 #define SWEEP_OPERATIONS_H
 
+#include "children.h"
 #include "samples.h"
 
 struct operation {
@@ -196,85 +197,6 @@ static void close_real_leader(void)
 	real_leader = -1;
 }
 
-/* A child has its parent's CPU and real-time priority, so it runs only when the parent yields. */
-static struct thread child;
-static int child_wakeup;
-static bool child_dismissed;
-
-static void give_way(void)
-{
-	sched_yield();
-}
-
-static void yield_and_book(void)
-{
-	book(true);
-	sched_yield();
-	book(false);
-}
-
-static int wait_again_and_again(void *unused)
-{
-	eventfd_t value;
-
-	while (!load(child_dismissed))
-		eventfd_read(child_wakeup, &value);
-	return 0;
-}
-
-static void start_partner(void)
-{
-	child_wakeup = must(eventfd(0, 0), "eventfd");
-	child_dismissed = false;
-	start_thread(&child, wait_again_and_again);
-	sched_yield();
-}
-
-static void wake_partner(void)
-{
-	must(eventfd_write(child_wakeup, 1), "wake the partner");
-}
-
-static void dismiss_partner(void)
-{
-	store(child_dismissed, true);
-	wake_partner();
-	join_thread(&child);
-	close(child_wakeup);
-}
-
-/* What a child counts before it exits must reach the events that it inherited. */
-#define CHILD_WORK	7
-
-static int work_and_exit(void *unused)
-{
-	fire(CHILD_WORK);
-	sched_yield();
-	return 0;
-}
-
-static void let_child_work(void)
-{
-	yield_and_book();
-	for (struct event *event = events; event <= last_event; event++) {
-		if (scene->inherit && !event->role->private && is_on(event)) {
-			event->count.low += CHILD_WORK;
-			event->count.high += CHILD_WORK;
-		}
-	}
-}
-
-static void fork_child(void)
-{
-	start_thread(&child, work_and_exit);
-}
-
-static void start_working_child(void)
-{
-	fork_child();
-	let_child_work();
-}
-
 static const struct operation operations[] = {
 	{ "read", read_first, account_read_first },
 	{ "reread", read_first, account_read_first, read_early },
@@ -293,13 +215,18 @@ static const struct operation operations[] = {
 	{ "close_leader", close_real_leader, account_nothing, .uses_scene_up = true },
 	{ "switch", give_way, account_nothing, wake_partner, start_partner, dismiss_partner },
 	{ "fork", fork_child, account_nothing, .forks = true },
+	{ "child_fork", give_way, account_nothing, order_fork, start_partner, dismiss_partner,
+	  .forks = true },
 	{ "exit", give_way, account_nothing, start_working_child },
 };
 
-/* Let the child of "fork" or "exit" end. */
+/* Let the child of a fork or of "exit" end. */
 static void finish_operation(const struct operation *operation)
 {
-	if (operation->tear_down || !load(child.tid))
+	/* The partner may have had to wait for a lock. */
+	while (load(fork_ordered))
+		yield_and_book();
+	if (!load(child.tid))
 		return;
 	if (operation->forks)
 		let_child_work();

@@ -162,6 +162,29 @@ static void finish_remote_disable(struct event *before)
 	leader->enabled = false;
 }
 
+/* Move the watchpoint to another word. It stays on. */
+static void modify_remotely(void)
+{
+	struct perf_event_attr attr;
+
+	watched = targets + (watched == targets);
+	attr = attr_in_scene(0);
+	attr.disabled = 0;
+	control(leader, PERF_EVENT_IOC_MODIFY_ATTRIBUTES, (long)&attr);
+}
+
+static void aim_remote_modify(void)
+{
+	if (leader->role->source != WRITES)
+		errx(1, "the intruder remote_modify needs a scene with a watchpoint");
+	aim_remote(modify_remotely);
+}
+
+static void finish_remote_modify(struct event *before)
+{
+	finish_remote();
+}
+
 static void close_remotely(void)
 {
 	must(close(last_event->fd), "close");

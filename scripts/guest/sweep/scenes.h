@@ -4,6 +4,7 @@
 #define SWEEP_SCENES_H
 
 #include <cpuid.h>
+#include <linux/hw_breakpoint.h>
 
 #include "machine.h"
 
@@ -13,6 +14,7 @@
 /* What an event counts */
 enum source {
 	ADDS,		/* only those of fire(), so the right count is known exactly */
+	WRITES,		/* to the word that a watchpoint is on, which are known exactly too */
 	INSNS,		/* in the kernel too, so it can overflow inside an operation */
 	CPU_CLOCK,
 	TASK_CLOCK,
@@ -112,18 +114,43 @@ static const struct scene scenes[] = {
 	{ "inherited_reload", { { RELOAD } }, .inherit = true },
 	{ "unswapped", { { COUNTING }, { COUNTING, .apart = true, .private = true } },
 	  .inherit = true },
+	{ "unswapped_group",
+	  { { COUNTING }, { COUNTING }, { COUNTING, .apart = true, .private = true } },
+	  .inherit = true, .group_format = true },
+	{ "unswapped_watchpoint",
+	  { { COUNTING, WRITES }, { COUNTING, .apart = true, .private = true } }, .inherit = true },
 };
+
+/* The emulator slows down every access to the page of a watchpoint. */
+static alignas(PAGE) long targets[PAGE / sizeof(long)];
+static long *watched = targets;
+
+/* Only the program causes these events, one by one. */
+static bool is_exact(const struct role *role)
+{
+	return role->source == ADDS || role->source == WRITES;
+}
 
 static long period_of(const struct role *role)
 {
 	if (role->kind < PLAIN)
 		return 0;
-	return (role->source == ADDS ? 40 : 60000) + role->lag;
+	return (is_exact(role) ? 40 : 60000) + role->lag;
 }
 
 static bool is_clock(const struct role *role)
 {
 	return role->source == CPU_CLOCK || role->source == TASK_CLOCK;
+}
+
+static struct perf_event_attr watchpoint_attr(void)
+{
+	struct perf_event_attr attr = event_attr(PERF_TYPE_BREAKPOINT, 0);
+
+	attr.bp_type = HW_BREAKPOINT_W;
+	attr.bp_addr = (long)watched;
+	attr.bp_len = sizeof(*watched);
+	return attr;
 }
 
 static struct perf_event_attr attr_of(const struct role *role)
@@ -136,7 +163,9 @@ static struct perf_event_attr attr_of(const struct role *role)
 		attr = event_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
 	else if (role->source == TASK_CLOCK)
 		attr = event_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK);
-	attr.exclude_kernel = role->source == ADDS;
+	else if (role->source == WRITES)
+		attr = watchpoint_attr();
+	attr.exclude_kernel = is_exact(role);
 
 	attr.sample_period = period_of(role);
 	if (role->kind == FREQUENCY) {

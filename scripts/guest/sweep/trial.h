@@ -73,7 +73,7 @@ static void start_events(void)
 		spin_past_tick();
 
 	/* Give the operation a count to fold in, a record to drain or a throttle to meet. */
-	if (leader->role->source == ADDS && !intruder->is_late_pmi) {
+	if (is_exact(leader->role) && !intruder->is_late_pmi) {
 		work(stint());
 		if (leader->role->kind >= LARGE && !scene->armed)
 			work(shadow + last_event->role->lag);

@@ -139,12 +139,15 @@ PLAN = (
     # The other CPU
     Row('ideal', 'counting', 'reset enable disable', 'remote_read'),
     Row('ideal', 'inherited', 'switch exit', 'remote_read'),
-    Row('ideal', 'inherited_group', 'exit', 'remote_read/31'),
+    Row('ideal', 'inherited_group unswapped_group', 'exit', 'remote_read/31'),
     Row('ideal', 'unswapped', 'switch', 'remote_read'),
     Row('ideal', 'unfit', 'read', 'remote_read'),
     Row('ideal', 'unfit_clock', 'switch', 'split_read'),
     Row('ideal', 'reload', 'read', 'remote_disable'),
     Row('ideal', 'inherited', 'fork', 'remote_disable/101'),
+    Row('ideal', 'unswapped', 'child_fork', 'remote_disable/101'),
+    Row('ideal', 'unswapped_group', 'child_fork', 'remote_read/53'),
+    Row('ideal', 'unswapped_watchpoint', 'child_fork', 'remote_modify/101'),
     Row('ideal', 'remote', 'reset', 'remote_switch'),
     Row('ideal', 'group', 'group_read', 'remote_close'),
 )
