@@ -378,8 +378,7 @@ TEST_F(mode, samples_cover_the_count_across_throttles)
 	}
 	leader = open_leader(attr, 0, -1);
 	enable_event(leader.fd);
-	for (int i = 0; leader.throttles < 3; i++) {
-		ASSERT_LT(i, 100000);
+	for (int i = 0; i < 100000 && leader.throttles < 3; i++) {
 		fire(FP_ADDSD, 7 * period / 3);
 		if (!is_throttled(&leader))
 			continue;
@@ -392,6 +391,7 @@ TEST_F(mode, samples_cover_the_count_across_throttles)
 	}
 	finish_throttling(&leader);
 
+	EXPECT_AT_LEAST("throttles", leader.throttles, 3);
 	EXPECT_BETWEEN("count that no sample covers",
 		       read_count(leader.fd) - leader.samples * period,
 		       0, period - 1 + pebs_shadow());
