@@ -130,8 +130,8 @@ GROUPS = {
                 'It fails on a broken rule, shows it in a few steps, and resumes where it stopped.',
                 ['--kernel stock --seeds 1-100']),
         Command(needed.needed, (*_TREE, 'CPU', 'SEEDS', 'TIMEOUT'),
-                'That shows which faults the explorer and the sweep find by themselves. It uses '
-                'the kernels that `prove` builds.', ['--seeds 1-30000']),
+                'That shows which faults the explorer and the sweep find by themselves. It shares '
+                'its kernels with `prove`.', ['--seeds 1-30000']),
         Command(debug.debug, (*_ONE_KERNEL, *_PMU, 'TESTS', 'OUT', 'TIMEOUT'),
                 'Races are real here, so give it two idle cores.'),
         Command(coverage.coverage, (*_TREE, 'OUT', 'TIMEOUT'),

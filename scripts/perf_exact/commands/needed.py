@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """needed: the fixes without which the explorer or the sweep fails.
 
-Kernel N has the first N fixes, so 0 is stock. prove has built them all.
+Kernel N has the first N fixes, so 0 is stock. prove builds the same kernels.
 """
 
 from collections.abc import Callable, Collection, Mapping, Sequence
