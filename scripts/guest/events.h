@@ -6,6 +6,7 @@
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>
 #include <sched.h>
 #include <signal.h>
@@ -74,6 +75,16 @@ static inline struct perf_event_attr event_attr(int type, long config)
 		.exclude_kernel = 1,
 		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
 	};
+}
+
+static inline struct perf_event_attr watchpoint_attr(long address, int size)
+{
+	struct perf_event_attr attr = event_attr(PERF_TYPE_BREAKPOINT, 0);
+
+	attr.bp_type = HW_BREAKPOINT_W;
+	attr.bp_addr = address;
+	attr.bp_len = size;
+	return attr;
 }
 
 static inline int event_open(struct perf_event_attr *attr, int pid, int cpu, int group, long flags)

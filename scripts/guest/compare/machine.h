@@ -4,7 +4,6 @@
 #define COMPARE_MACHINE_H
 
 #include <cpuid.h>
-#include <linux/hw_breakpoint.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 
@@ -26,8 +25,6 @@ static struct {
 
 static struct perf_event_attr source_attr(enum source source)
 {
-	struct perf_event_attr attr;
-
 	switch (source) {
 	case SOURCE_ADDSD:
 		return event_attr(PERF_TYPE_RAW, ADDSD);
@@ -46,11 +43,7 @@ static struct perf_event_attr source_attr(enum source source)
 	case SOURCE_DUMMY:
 		return event_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
 	default:
-		attr = event_attr(PERF_TYPE_BREAKPOINT, 0);
-		attr.bp_type = HW_BREAKPOINT_W;
-		attr.bp_addr = (long)WATCHED;
-		attr.bp_len = sizeof(*WATCHED);
-		return attr;
+		return watchpoint_attr((long)WATCHED, sizeof(*WATCHED));
 	}
 }
 

@@ -4,7 +4,6 @@
 #define SWEEP_SCENES_H
 
 #include <cpuid.h>
-#include <linux/hw_breakpoint.h>
 
 #include "machine.h"
 
@@ -143,16 +142,6 @@ static bool is_clock(const struct role *role)
 	return role->source == CPU_CLOCK || role->source == TASK_CLOCK;
 }
 
-static struct perf_event_attr watchpoint_attr(void)
-{
-	struct perf_event_attr attr = event_attr(PERF_TYPE_BREAKPOINT, 0);
-
-	attr.bp_type = HW_BREAKPOINT_W;
-	attr.bp_addr = (long)watched;
-	attr.bp_len = sizeof(*watched);
-	return attr;
-}
-
 static struct perf_event_attr attr_of(const struct role *role)
 {
 	struct perf_event_attr attr = event_attr(PERF_TYPE_RAW, ADDSD);
@@ -164,7 +153,7 @@ static struct perf_event_attr attr_of(const struct role *role)
 	else if (role->source == TASK_CLOCK)
 		attr = event_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK);
 	else if (role->source == WRITES)
-		attr = watchpoint_attr();
+		attr = watchpoint_attr((long)watched, sizeof(*watched));
 	attr.exclude_kernel = is_exact(role);
 
 	attr.sample_period = period_of(role);
