@@ -69,13 +69,20 @@ void vpmu_settle(X86VPMU *pmu)
     note_filled(pmu);
 }
 
-/* Let no more than @n burn from @tanks, in @rings, taken together. */
+/*
+ * Let no more than @n burn from @tanks, in @rings, taken together.  The current
+ * ring gets most, so that the rest has to be shared out again less often.
+ */
 static void limit_fuel(X86VPMU *pmu, unsigned rings, uint64_t tanks, uint64_t n)
 {
     CPUX86State *env = &pmu->cpu->env;
-    int64_t share = n / (ctpop32(rings) * ctpop64(tanks));
+    int current = (env->hflags & HF_CPL_MASK) != 0;
+    uint64_t each = is_power_of_2(tanks) ? n : n / ctpop64(tanks);
 
     vpmu_for_each_bit(ring, rings) {
+        int64_t share = rings != VPMU_RING_BOTH ? each :
+                        ring == current ? each - each / 32 : each / 32;
+
         vpmu_for_each_bit(tank, tanks) {
             env->vpmu_fuel[ring][tank] = MIN(env->vpmu_fuel[ring][tank], share);
         }
