@@ -8,6 +8,7 @@ i386_system_ss.add(when: ['CONFIG_TCG', 'CONFIG_SYSTEM_ONLY'], if_true: files(
   'engine/registers.c',
   'engine/retire.c',
   'engine/state.c',
+  'intel/arch_lbr.c',
   'intel/arch_pebs.c',
   'intel/bts.c',
   'intel/core.c',

@@ -54,7 +54,7 @@ void x86_vpmu_mwait(X86CPU *cpu, int len);
  * retire, only if the delivery, between begin and end, does not fault.
  */
 void x86_vpmu_interrupt_begin(X86CPU *cpu, target_ulong next_eip);
-void x86_vpmu_interrupt_end(X86CPU *cpu, bool is_int);
+void x86_vpmu_interrupt_end(X86CPU *cpu, int vector, bool is_int);
 
 #else
 
@@ -90,7 +90,7 @@ static inline void x86_vpmu_interrupt_begin(X86CPU *cpu, target_ulong next_eip)
     g_assert_not_reached();
 }
 
-static inline void x86_vpmu_interrupt_end(X86CPU *cpu, bool is_int)
+static inline void x86_vpmu_interrupt_end(X86CPU *cpu, int vector, bool is_int)
 {
     g_assert_not_reached();
 }

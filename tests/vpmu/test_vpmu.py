@@ -8,7 +8,7 @@ import pytest
 from bare_metal import AMD, BARE, INTEL, passes, run
 
 ALL = [*INTEL, *AMD]
-WITH_LBR = ['haswell', 'skylake', 'icelake']
+WITH_OLD_LBR = ['haswell', 'skylake', 'icelake']
 VERSION_6 = ['lunarlake', 'lunarlake-atom', 'diamondrapids']
 WITH_ACR = ['lunarlake-atom', 'diamondrapids']
 
@@ -16,20 +16,21 @@ WITH_ACR = ['lunarlake-atom', 'diamondrapids']
 # On a core without its feature, a suite checks that the registers are absent.
 SUITES = {
     'identity': (ALL, ['haswell', 'icelake', 'lunarlake-atom']),
-    'registers': (INTEL, WITH_LBR),
-    'counting': (INTEL, [*WITH_LBR, 'lunarlake-atom']),
-    'events': (INTEL, [*WITH_LBR, *VERSION_6]),
-    'overflow': (INTEL, [*WITH_LBR, 'alderlake-atom']),
-    'pebs': (INTEL, [*WITH_LBR, *VERSION_6]),
-    'records': (INTEL, [*WITH_LBR, 'diamondrapids']),
-    'reset': (ALL, [*WITH_LBR, 'lunarlake-atom', 'zen4']),
+    'registers': (INTEL, WITH_OLD_LBR),
+    'counting': (INTEL, [*WITH_OLD_LBR, 'lunarlake-atom']),
+    'events': (INTEL, [*WITH_OLD_LBR, *VERSION_6]),
+    'overflow': (INTEL, [*WITH_OLD_LBR, 'alderlake-atom']),
+    'pebs': (INTEL, [*WITH_OLD_LBR, *VERSION_6]),
+    'records': (INTEL, [*WITH_OLD_LBR, 'diamondrapids']),
+    'reset': (ALL, [*WITH_OLD_LBR, 'lunarlake-atom', 'zen4']),
     'memory': (ALL, ['haswell', 'icelake', *VERSION_6, 'zen4']),
     'topdown': (INTEL, ['icelake', *VERSION_6]),
     'snapshots': (VERSION_6, VERSION_6),
     'perfmon6': (INTEL, []),
     'acr': (['icelake', *VERSION_6], WITH_ACR),
     'arch_pebs': (['haswell', *VERSION_6], ['diamondrapids']),
-    'lbr': ([*WITH_LBR, 'sapphirerapids', *VERSION_6], WITH_LBR),
+    'lbr': ([*WITH_OLD_LBR, 'sapphirerapids', *VERSION_6], WITH_OLD_LBR),
+    'arch_lbr': (INTEL, ['sapphirerapids', 'lunarlake-atom', 'diamondrapids']),
     'bts': (INTEL, ['haswell', 'lunarlake-atom']),
     'amd': (AMD, AMD),
     'ibs': (AMD, AMD),
@@ -66,7 +67,7 @@ def test_pebs_delay(command, suite, core, delay):
 
 
 @pytest.mark.parametrize('strict', [True, False], ids=['strict', 'lax'])
-@pytest.mark.parametrize('core', [*WITH_LBR, 'lunarlake-atom'])
+@pytest.mark.parametrize('core', [*WITH_OLD_LBR, 'lunarlake-atom'])
 def test_strict_mode(command, core, strict):
     messages = passes(command('strict', core, strict=strict))
     assert (unexpected(messages) if strict else messages) == []

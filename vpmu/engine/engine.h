@@ -101,7 +101,8 @@ typedef struct VPMURetired {
 typedef struct VPMUBranch {
     VPMUTank kind;
     uint64_t from, to;
-    bool to_user;
+    bool from_user, to_user;
+    bool is_debug_exception;
 } VPMUBranch;
 
 typedef enum VPMULine {
@@ -144,6 +145,10 @@ struct X86VPMU {
         uint64_t select, tos;
         uint64_t from[VPMU_MAX_LBR], to[VPMU_MAX_LBR], info[VPMU_MAX_LBR];
     } lbr;
+    struct {
+        uint64_t ctl;
+        uint8_t depth;          /* 0 until it is written */
+    } arch_lbr;
 
     /* AMD */
     uint64_t ibs[VPMU_NR_IBS_MSRS];
@@ -274,7 +279,7 @@ VPMUEvent vpmu_event_decode(X86VPMU *pmu, int event, int umask,
                             uint64_t evtsel);
 
 /* How much @c advances in the cycle in which @insn retires, at @cost */
-unsigned vpmu_event_count(VPMUCounter *c, uint32_t insn, const int *cost);
+unsigned vpmu_event_count(VPMUCounter *c, uint32_t insn, const uint8_t *cost);
 
 /* The address of the access by which @r has caused @e */
 uint64_t vpmu_event_address(const VPMUEvent *e, const VPMURetired *r);
@@ -294,8 +299,8 @@ void vpmu_clear_status(X86VPMU *pmu, uint64_t bits, uint64_t causes);
 X86VPMU *vpmu_new(X86CPU *cpu, const VPMUModel *model);
 
 /* The features' subsections */
-extern const VMStateDescription vmstate_vpmu_arch_pebs, vmstate_vpmu_deadline,
-    vmstate_vpmu_ibs, vmstate_vpmu_lbr, vmstate_vpmu_reload,
-    vmstate_vpmu_topdown;
+extern const VMStateDescription vmstate_vpmu_arch_lbr, vmstate_vpmu_arch_pebs,
+    vmstate_vpmu_deadline, vmstate_vpmu_ibs, vmstate_vpmu_lbr,
+    vmstate_vpmu_reload, vmstate_vpmu_topdown;
 
 #endif

@@ -125,7 +125,7 @@ VPMUEvent vpmu_event_decode(X86VPMU *pmu, int event, int umask, uint64_t evtsel)
     return e;
 }
 
-unsigned vpmu_event_count(VPMUCounter *c, uint32_t insn, const int *cost)
+unsigned vpmu_event_count(VPMUCounter *c, uint32_t insn, const uint8_t *cost)
 {
     const VPMUEvent *e = &c->event;
     bool in_ring = c->rings & (insn & VPMU_INSN_USER ? VPMU_RING_USR

@@ -148,6 +148,7 @@ typedef enum VPMUOperation {
 #define VPMU_INSN_STORE         BIT(17)
 #define VPMU_INSN_SPLIT_LOAD    BIT(18)     /* these two are known only when */
 #define VPMU_INSN_SPLIT_STORE   BIT(19)     /* the instruction has run */
+#define VPMU_INSN_DEBUG         BIT(20)     /* no instruction, but a #DB */
 
 static inline bool vpmu_insn_is(uint32_t insn, uint64_t kinds)
 {
@@ -179,7 +180,7 @@ static inline int vpmu_max_cost(uint64_t tanks)
 }
 
 /* Add what @insn burns to @fuel, which has an entry for each tank. */
-static inline void vpmu_add_cost(int *fuel, uint32_t insn)
+static inline void vpmu_add_cost(uint8_t *fuel, uint32_t insn)
 {
     static const int lanes[] = { 1, 1, 2, 4, 4, 8 };
     int kind = insn & VPMU_INSN_KIND;

@@ -32,7 +32,9 @@ typedef struct VPMUEventRow {
     const uint64_t *by_bit;     /* the tanks of each of VPMU_UMASK_BITS */
 } VPMUEventRow;
 
+/* The formats that IA32_PERF_CAPABILITIES then has */
 #define VPMU_PEBS_ARCHITECTURAL 15
+#define VPMU_LBR_ARCHITECTURAL  63
 
 /* A kind of core */
 typedef struct VPMUCore {

@@ -10,6 +10,13 @@
 
 #define CACHE_LINE  64
 
+/* QEMU has the compiler clear each local variable. */
+#if __has_attribute(uninitialized)
+#define NOT_CLEARED __attribute__((uninitialized))
+#else
+#define NOT_CLEARED
+#endif
+
 static uint64_t linear_ip(CPUX86State *env, target_ulong eip)
 {
     if (env->hflags & HF_CS64_MASK) {
@@ -18,15 +25,17 @@ static uint64_t linear_ip(CPUX86State *env, target_ulong eip)
     return (uint32_t)(env->segs[R_CS].base + eip);
 }
 
-/* The CPU has just come from @from to where it is. */
-static void trace(X86VPMU *pmu, VPMUTank kind, uint64_t from)
+/* @insn has just taken the CPU from @from to where it is. */
+static void trace(X86VPMU *pmu, uint32_t insn, uint64_t from)
 {
     CPUX86State *env = &pmu->cpu->env;
     VPMUBranch b = {
-        .kind = kind,
+        .kind = insn & VPMU_INSN_KIND,
         .from = from,
         .to = linear_ip(env, env->eip),
+        .from_user = insn & VPMU_INSN_USER,
         .to_user = env->hflags & HF_CPL_MASK,
+        .is_debug_exception = insn & VPMU_INSN_DEBUG,
     };
 
     vpmu_for_each_hook(f, pmu, branch) {
@@ -84,7 +93,7 @@ static void overflow(X86VPMU *pmu, const VPMURetired *r)
 /* If @branches, the instruction has taken the CPU to where it is. */
 static void retire(X86VPMU *pmu, VPMURetired *r, bool branches)
 {
-    int cost[VPMU_NR_TANKS] = { };
+    uint8_t cost[VPMU_NR_TANKS] = { };
 
     vpmu_settle(pmu);
     for (int line = 0; line < VPMU_NR_LINES; line++) {
@@ -98,10 +107,11 @@ static void retire(X86VPMU *pmu, VPMURetired *r, bool branches)
     }
 
     if (branches && pmu->traces) {
-        trace(pmu, r->insn & VPMU_INSN_KIND, r->ip);
+        trace(pmu, r->insn, r->ip);
     }
     if (r->overflowed || r->records) {
         overflow(pmu, r);
+        pmu->steps_left = 0;    /* that is what the fuel ran out for */
     }
     vpmu_deliver(pmu, vpmu_insn_is(r->insn, VPMU_TANK(HALT)));
 
@@ -111,16 +121,17 @@ static void retire(X86VPMU *pmu, VPMURetired *r, bool branches)
     vpmu_refuel(pmu);
 }
 
-static VPMURetired describe(CPUX86State *env, uint32_t insn, uint64_t ip,
-                            target_ulong next_eip)
+/* Field by field, because clearing all of @r would take as long as a step. */
+static void describe(VPMURetired *r, CPUX86State *env, uint32_t insn,
+                     uint64_t ip, target_ulong next_eip)
 {
-    return (VPMURetired) {
-        .insn = insn,
-        .ip = ip,
-        .next_ip = linear_ip(env, next_eip),
-        .sp = env->regs[R_ESP],
-        .flags = cpu_compute_eflags(env),
-    };
+    r->insn = insn;
+    r->ip = ip;
+    r->next_ip = linear_ip(env, next_eip);
+    r->sp = env->regs[R_ESP];
+    r->flags = cpu_compute_eflags(env);
+    r->load = r->store = (VPMUData) { };
+    r->overflowed = r->records = 0;
 }
 
 static bool is_busy(X86VPMU *pmu)
@@ -162,13 +173,13 @@ void helper_vpmu_data(CPUX86State *env, target_ulong address, uint32_t size,
 void helper_vpmu_retire(CPUX86State *env, uint32_t insn, target_ulong ip)
 {
     X86VPMU *pmu = env_archcpu(env)->vpmu;
-    VPMURetired r;
+    VPMURetired r NOT_CLEARED;
 
     /* WRMSR comes here on every CPU. */
     if (!pmu || !is_busy(pmu)) {
         return;
     }
-    r = describe(env, insn, ip, env->eip);
+    describe(&r, env, insn, ip, env->eip);
     if ((insn & (VPMU_INSN_LOAD | VPMU_INSN_STORE)) ||
         vpmu_insn_is(insn, VPMU_TANK(PREFETCH))) {
         r.load = pmu->load;
@@ -185,7 +196,7 @@ void helper_vpmu_retire(CPUX86State *env, uint32_t insn, target_ulong ip)
  * chained before a PMI that this leads to, but it checks the fuel and the
  * interrupts before it starts.
  */
-static void trace_alone(X86VPMU *pmu, VPMUTank kind, uint64_t from)
+static void trace_alone(X86VPMU *pmu, uint32_t insn, uint64_t from)
 {
     VPMUInterrupt *pmi = &pmu->interrupt[VPMU_LINE_PMI];
     bool was_pending = pmi->pending;
@@ -193,16 +204,16 @@ static void trace_alone(X86VPMU *pmu, VPMUTank kind, uint64_t from)
     if (!pmu->traces) {
         return;
     }
-    trace(pmu, kind, from);
+    trace(pmu, insn, from);
     if (pmi->pending && !was_pending) {
         vpmu_deliver(pmu, false);
         vpmu_refuel(pmu);
     }
 }
 
-void helper_vpmu_branch(CPUX86State *env, uint32_t kind, target_ulong ip)
+void helper_vpmu_branch(CPUX86State *env, uint32_t insn, target_ulong ip)
 {
-    trace_alone(env_archcpu(env)->vpmu, kind, ip);
+    trace_alone(env_archcpu(env)->vpmu, insn, ip);
 }
 
 void x86_vpmu_mwait(X86CPU *cpu, int len)
@@ -217,17 +228,18 @@ void x86_vpmu_interrupt_begin(X86CPU *cpu, target_ulong next_eip)
     CPUX86State *env = &cpu->env;
     uint32_t user = env->hflags & HF_CPL_MASK ? VPMU_INSN_USER : 0;
 
-    cpu->vpmu->interrupted = describe(env, VPMU_FAR | user,
-                                      linear_ip(env, env->eip), next_eip);
+    describe(&cpu->vpmu->interrupted, env, VPMU_FAR | user,
+             linear_ip(env, env->eip), next_eip);
 }
 
-void x86_vpmu_interrupt_end(X86CPU *cpu, bool is_int)
+void x86_vpmu_interrupt_end(X86CPU *cpu, int vector, bool is_int)
 {
     X86VPMU *pmu = cpu->vpmu;
+    uint32_t debug = vector == EXCP01_DB ? VPMU_INSN_DEBUG : 0;
 
     if (is_int) {
         retire(pmu, &pmu->interrupted, true);
     } else {
-        trace_alone(pmu, VPMU_FAR, pmu->interrupted.ip);
+        trace_alone(pmu, pmu->interrupted.insn | debug, pmu->interrupted.ip);
     }
 }

@@ -164,6 +164,7 @@ static const VMStateDescription vmstate_vpmu = {
         &vmstate_vpmu_reload,
         &vmstate_vpmu_arch_pebs,
         &vmstate_vpmu_lbr,
+        &vmstate_vpmu_arch_lbr,
         &vmstate_vpmu_ibs,
         &vmstate_vpmu_deadline,
         NULL

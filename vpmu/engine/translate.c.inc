@@ -12,7 +12,7 @@
 /* Add to @fuel what @insn burns from the tanks of the TB's level. */
 static void vpmu_add_fuel(DisasContext *s, int *fuel, uint32_t insn)
 {
-    int cost[VPMU_NR_TANKS] = { };
+    uint8_t cost[VPMU_NR_TANKS] = { };
     uint64_t tanks = vpmu_level_tanks(s->vpmu.level);
 
     vpmu_add_cost(cost, insn);
@@ -235,9 +235,7 @@ static void gen_vpmu_retire(DisasContext *s)
         gen_helper_vpmu_retire(tcg_env, insn, v->ip);
     }
     if (v->traced && vpmu_insn_is(v->insn, VPMU_TAKEN)) {
-        gen_helper_vpmu_branch(tcg_env,
-                               tcg_constant_i32(v->insn & VPMU_INSN_KIND),
-                               v->ip);
+        gen_helper_vpmu_branch(tcg_env, tcg_constant_i32(v->insn), v->ip);
     }
 #endif
 }

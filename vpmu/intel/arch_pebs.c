@@ -35,13 +35,15 @@
 #define CFG_GP                  BIT_ULL(36)
 #define CFG_FIXED               BIT_ULL(37)
 #define CFG_METRICS             BIT_ULL(38)
+#define CFG_LBR_SHIFT           40          /* 8, 16, or all entries */
+#define CFG_LBR                 MAKE_64BIT_MASK(CFG_LBR_SHIFT, 2)
 #define CFG_XMMS                BIT_ULL(49)
 #define CFG_GPRS                BIT_ULL(61)
 #define CFG_MEMORY              BIT_ULL(62)
 #define CFG_ENABLE              BIT_ULL(63)
 #define CFG_SNAPSHOT            (CFG_GP | CFG_FIXED | CFG_METRICS)
-#define CFG_GROUPS              (CFG_SNAPSHOT | CFG_XMMS | CFG_GPRS | \
-                                 CFG_MEMORY)
+#define CFG_GROUPS              (CFG_SNAPSHOT | CFG_LBR | CFG_XMMS | \
+                                 CFG_GPRS | CFG_MEMORY)
 
 #define HEADER_64_BIT           BIT_ULL(30)
 #define HEADER_BASIC            BIT_ULL(63)
@@ -86,6 +88,16 @@ static void format(X86VPMU *pmu, const VPMURetired *r, uint64_t groups,
         record_put(rec, XSTATE_SSE_MASK);
         record_put_zeros(rec, 1);
         record_put_xmms(rec, pmu);
+    }
+    if (groups & CFG_LBR) {
+        int depth = intel_arch_lbr_depth(pmu);
+        int asked = 8 * extract64(groups, CFG_LBR_SHIFT, 2);
+
+        record_put_zeros(rec, 1);
+        record_put(rec, pmu->arch_lbr.ctl);
+        record_put(rec, depth);
+        record_put_zeros(rec, 3);       /* the last event record */
+        record_put_branches(rec, pmu, asked <= 16 ? asked : depth);
     }
     if (groups & CFG_SNAPSHOT) {
         record_put_counters(rec, pmu, recordable(pmu, groups),

@@ -170,7 +170,10 @@ static uint64_t debugctl_bits(const VPMUCore *core)
     uint64_t bits = DEBUGCTL_FREEZE_ON_PMI;
 
     if (core->lbr_depth) {
-        bits |= DEBUGCTL_LBR | DEBUGCTL_FREEZE_LBRS;
+        bits |= DEBUGCTL_FREEZE_LBRS;
+    }
+    if (intel_has_old_lbr(core)) {
+        bits |= DEBUGCTL_LBR;
     }
     if (intel_has_ds(core)) {
         bits |= DEBUGCTL_TR | DEBUGCTL_BTS | DEBUGCTL_BTINT |

@@ -8,7 +8,6 @@
 #include "system/cpu-timers.h"
 #include "intel.h"
 
-#define CPUID_LEAF_FEATURES     7
 #define CPUID_LEAF_PERFMON      0xa
 #define CPUID_LEAF_TSC          0x15
 #define CPUID_LEAF_FREQUENCY    0x16
@@ -180,6 +179,9 @@ static void intel_realize(X86VPMU *pmu)
     if (pmu->core->hybrid_type) {
         env->cpuid_level = MAX(env->cpuid_level, CPUID_LEAF_HYBRID);
     }
+    if (intel_has_arch_lbr(pmu->core)) {
+        env->cpuid_level = MAX(env->cpuid_level, CPUID_LEAF_LBR);
+    }
     if (pmu->core->version >= 6) {
         env->cpuid_level = MAX(env->cpuid_level, CPUID_LEAF_PERFMON_EXT);
         env->cpuid_level_func7 = MAX(env->cpuid_level_func7, 1);
@@ -208,6 +210,7 @@ const VPMUVendor vpmu_intel = {
     /* A record has the values from before an auto counter reload. */
     .features = (const VPMUFeature *const []) {
         &intel_identity, &intel_core, &intel_topdown, &intel_ds, &intel_pebs,
-        &intel_arch_pebs, &intel_reload, &intel_lbr, &intel_bts, NULL
+        &intel_arch_pebs, &intel_reload, &intel_lbr, &intel_arch_lbr,
+        &intel_bts, NULL
     },
 };

@@ -38,6 +38,8 @@
 #define DEBUGCTL_FREEZE_LBRS    BIT_ULL(11)
 #define DEBUGCTL_FREEZE_ON_PMI  BIT_ULL(12)
 
+#define CPUID_LEAF_FEATURES     7
+#define CPUID_LEAF_LBR          0x1c
 #define CPUID_LEAF_PERFMON_EXT  0x23
 
 /* From version 6, each counter has these four MSRs in a row. */
@@ -80,16 +82,37 @@ static inline bool intel_has_pebs_baseline(const VPMUCore *core)
     return core->pebs_format >= 4;
 }
 
-static inline bool intel_is_canonical(X86VPMU *pmu, uint64_t addr)
+static inline bool intel_has_arch_lbr(const VPMUCore *core)
+{
+    return core->lbr_format == VPMU_LBR_ARCHITECTURAL;
+}
+
+static inline bool intel_has_old_lbr(const VPMUCore *core)
+{
+    return core->lbr_depth && !intel_has_arch_lbr(core);
+}
+
+static inline uint64_t intel_canonical(X86VPMU *pmu, uint64_t addr)
 {
     bool la57 = pmu->cpu->env.features[FEAT_7_0_ECX] & CPUID_7_0_ECX_LA57;
 
-    return sextract64(addr, 0, la57 ? 57 : 48) == addr;
+    return sextract64(addr, 0, la57 ? 57 : 48);
+}
+
+static inline bool intel_is_canonical(X86VPMU *pmu, uint64_t addr)
+{
+    return intel_canonical(pmu, addr) == addr;
 }
 
 extern const VPMUVendor vpmu_intel;
-extern const VPMUFeature intel_arch_pebs, intel_bts, intel_core, intel_ds,
-    intel_identity, intel_lbr, intel_pebs, intel_reload, intel_topdown;
+extern const VPMUFeature intel_arch_lbr, intel_arch_pebs, intel_bts, intel_core,
+    intel_ds, intel_identity, intel_lbr, intel_pebs, intel_reload,
+    intel_topdown;
+
+/* arch_lbr.c */
+
+/* How many entries software has chosen to use */
+int intel_arch_lbr_depth(X86VPMU *pmu);
 
 /* events.c */
 extern const VPMUEventRow *const haswell_events[], *const skylake_events[],
@@ -105,8 +128,21 @@ bool intel_ds_access(X86VPMU *pmu, vaddr addr, void *buf, int len,
 
 /* lbr.c */
 
-/* From, to and info of the branch before the @age newest ones */
+/* Where the branch before the @age newest ones is; a depth is a power of 2. */
+static inline int intel_lbr_slot(X86VPMU *pmu, int age)
+{
+    return (pmu->lbr.tos - age) & (pmu->core->lbr_depth - 1);
+}
+
+/* Its from, to and info */
 void intel_lbr_entry(X86VPMU *pmu, int age, uint64_t entry[3]);
+void intel_lbr_set(X86VPMU *pmu, int age, uint64_t from, uint64_t to,
+                   uint64_t info);
+
+void intel_lbr_push(X86VPMU *pmu, uint64_t from, uint64_t to, uint64_t info);
+
+/* For a call stack: pop it if @b is a return.  True if @b gets no entry. */
+bool intel_lbr_unwinds(X86VPMU *pmu, const VPMUBranch *b);
 
 /* reload.c */
 

@@ -3,6 +3,7 @@
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
+/* The ring, and the freeze on a PMI, also serve arch_lbr.c. */
 #include "qemu/osdep.h"
 #include "qemu/cutils.h"
 #include "intel.h"
@@ -44,56 +45,62 @@ static bool has_info(X86VPMU *pmu)
 
 static bool is_recording(X86VPMU *pmu)
 {
-    return pmu->core->lbr_depth && (pmu->debugctl & DEBUGCTL_LBR) &&
+    return intel_has_old_lbr(pmu->core) && (pmu->debugctl & DEBUGCTL_LBR) &&
            !(pmu->global_status & STATUS_LBR_FRZ);
 }
 
-/* The entry that is @offset after the newest; the depth is a power of 2. */
-static int slot(X86VPMU *pmu, int offset)
+void intel_lbr_set(X86VPMU *pmu, int age, uint64_t from, uint64_t to,
+                   uint64_t info)
 {
-    return (pmu->lbr.tos + offset) & (pmu->core->lbr_depth - 1);
-}
+    int at = intel_lbr_slot(pmu, age);
 
-static void set_newest(X86VPMU *pmu, uint64_t from, uint64_t to)
-{
-    int at = slot(pmu, 0);
-
-    pmu->lbr.from[at] = has_info(pmu) ? from : extract64(from, 0, FLAGS_SHIFT);
+    pmu->lbr.from[at] = from;
     pmu->lbr.to[at] = to;
-    pmu->lbr.info[at] = 0;
+    pmu->lbr.info[at] = info;
 }
 
-static void lbr_branch(X86VPMU *pmu, const VPMUBranch *b)
+void intel_lbr_push(X86VPMU *pmu, uint64_t from, uint64_t to, uint64_t info)
 {
-    uint64_t select = pmu->lbr.select;
+    pmu->lbr.tos = intel_lbr_slot(pmu, -1);
+    intel_lbr_set(pmu, 0, from, to, info);
+}
 
-    if (!is_recording(pmu) || (select & select_bit[b->kind]) ||
-        (select & (b->to_user ? SELECT_TO_USR : SELECT_TO_OS))) {
-        return;
+bool intel_lbr_unwinds(X86VPMU *pmu, const VPMUBranch *b)
+{
+    if (b->kind == VPMU_RETURN) {
+        intel_lbr_set(pmu, 0, 0, 0, 0);
+        pmu->lbr.tos = intel_lbr_slot(pmu, 1);
+        return true;
     }
-    if (select & SELECT_CALL_STACK) {
-        if (b->kind == VPMU_RETURN) {
-            set_newest(pmu, 0, 0);
-            pmu->lbr.tos = slot(pmu, -1);
-            return;
-        }
-        /* A call of the next instruction only fetches its address. */
-        if (b->kind == VPMU_CALL && b->to == b->from + CALL_LENGTH) {
-            return;
-        }
-    }
-    pmu->lbr.tos = slot(pmu, 1);
-    set_newest(pmu, b->from, b->to);
+    /* A call of the next instruction only fetches its address. */
+    return b->kind == VPMU_CALL && b->to == b->from + CALL_LENGTH;
 }
 
 void intel_lbr_entry(X86VPMU *pmu, int age, uint64_t entry[3])
 {
     entry[0] = entry[1] = entry[2] = 0;
     if (age < pmu->core->lbr_depth) {
-        entry[0] = pmu->lbr.from[slot(pmu, -age)];
-        entry[1] = pmu->lbr.to[slot(pmu, -age)];
-        entry[2] = pmu->lbr.info[slot(pmu, -age)];
+        entry[0] = pmu->lbr.from[intel_lbr_slot(pmu, age)];
+        entry[1] = pmu->lbr.to[intel_lbr_slot(pmu, age)];
+        entry[2] = pmu->lbr.info[intel_lbr_slot(pmu, age)];
     }
+}
+
+static void lbr_branch(X86VPMU *pmu, const VPMUBranch *b)
+{
+    uint64_t select = pmu->lbr.select;
+
+    if (b->is_debug_exception) {
+        pmu->debugctl &= ~DEBUGCTL_LBR;
+    }
+    if (!is_recording(pmu) || (select & select_bit[b->kind]) ||
+        (select & (b->to_user ? SELECT_TO_USR : SELECT_TO_OS)) ||
+        ((select & SELECT_CALL_STACK) && intel_lbr_unwinds(pmu, b))) {
+        return;
+    }
+    intel_lbr_push(pmu, has_info(pmu) ? b->from
+                                      : extract64(b->from, 0, FLAGS_SHIFT),
+                   b->to, 0);
 }
 
 static VPMUAccess find_register(X86VPMU *pmu, uint32_t msr, uint64_t **reg)
@@ -125,7 +132,8 @@ static VPMUAccess find_register(X86VPMU *pmu, uint32_t msr, uint64_t **reg)
     default:
         return VPMU_NOT_OURS;
     }
-    return n < pmu->core->lbr_depth ? VPMU_OK : VPMU_FAULT;
+    return intel_has_old_lbr(pmu->core) && n < pmu->core->lbr_depth
+           ? VPMU_OK : VPMU_FAULT;
 }
 
 static VPMUAccess lbr_rdmsr(X86VPMU *pmu, uint32_t msr, uint64_t *val)

@@ -95,14 +95,8 @@ static void format_adaptive(X86VPMU *pmu, const VPMURetired *r, uint64_t cfg,
         record_put_xmms(rec, pmu);
     }
     if (cfg & CFG_LBRS) {
-        for (int i = 0; i <= extract64(cfg, CFG_LBR_ENTRIES_SHIFT, 8); i++) {
-            uint64_t entry[3];
-
-            intel_lbr_entry(pmu, i, entry);
-            for (int field = 0; field < ARRAY_SIZE(entry); field++) {
-                record_put(rec, entry[field]);
-            }
-        }
+        record_put_branches(rec, pmu,
+                            extract64(cfg, CFG_LBR_ENTRIES_SHIFT, 8) + 1);
     }
     if (cfg & (CFG_COUNTERS | CFG_METRICS)) {
         uint64_t named = extract64(cfg, CFG_GP_SHIFT, 16) |

@@ -65,6 +65,18 @@ void record_put_xmms(Record *rec, X86VPMU *pmu)
     }
 }
 
+void record_put_branches(Record *rec, X86VPMU *pmu, int count)
+{
+    for (int age = 0; age < count; age++) {
+        uint64_t entry[3];
+
+        intel_lbr_entry(pmu, age, entry);
+        for (int field = 0; field < ARRAY_SIZE(entry); field++) {
+            record_put(rec, entry[field]);
+        }
+    }
+}
+
 void record_put_counters(Record *rec, X86VPMU *pmu, uint64_t counters,
                          bool metrics)
 {

@@ -34,6 +34,9 @@ void record_put_zeros(Record *rec, int quads);
 void record_put_gprs(Record *rec, X86VPMU *pmu, const VPMURetired *r);
 void record_put_xmms(Record *rec, X86VPMU *pmu);
 
+/* From, to and info of the @count newest branches */
+void record_put_branches(Record *rec, X86VPMU *pmu, int count);
+
 /* A snapshot.  Once it is in memory, the caller must clear the @metrics. */
 void record_put_counters(Record *rec, X86VPMU *pmu, uint64_t counters,
                          bool metrics);

@@ -196,8 +196,16 @@ int bts_records(void)
 
 Branch lbr_entry(int age)
 {
-    int i = (rdmsr(LBR_TOS) - age) & (model->lbr_depth - 1);
+    int i;
 
+    if (has_arch_lbr()) {
+        return (Branch) {
+            .from = rdmsr(ARCH_LBR_FROM0 + age),
+            .to = rdmsr(ARCH_LBR_TO0 + age),
+            .flags = rdmsr(ARCH_LBR_INFO0 + age),
+        };
+    }
+    i = (rdmsr(LBR_TOS) - age) & (model->lbr_depth - 1);
     return (Branch) {
         .from = rdmsr(LBR_FROM0 + i),
         .to = rdmsr(LBR_TO0 + i),

@@ -125,6 +125,10 @@ static uint64_t random_value(uint32_t msr)
                (r & BIT(63) && has_ds() ? BTS_ON | (r & BTS_OFF_OS) : 0);
     case LBR_SELECT:
         return r & r >> 32 & BITS(10);
+    case LBR_CTL:
+        return (r | r >> 32) & (BITS(4) | CTL_ANY);
+    case LBR_DEPTH:
+        return r % 6 * 8;
     case LBR_TOS:
         return r % 32;
     case PERF_METRICS:
@@ -149,6 +153,8 @@ static void random_write(void)
         { V6_FIXED0, 4 * MOST_FIXED }, { LBR_SELECT, 2 }, { LBR_FROM0, 128 },
         { LBR_INFO0, 33 }, { AMD_CTL(0), 14 }, { AMD_LEGACY_CTL0, 8 },
         { AMD_GLOBAL_STATUS, 4 }, { IBS_FETCH_CTL, 12 }, { TSC_DEADLINE, 1 },
+        { LBR_CTL, 2 }, { ARCH_LBR_FROM0, 33 }, { ARCH_LBR_TO0, 33 },
+        { ARCH_LBR_INFO0, 33 },
     };
     int i = next() % ARRAY_SIZE(ranges);
     uint32_t msr = ranges[i].first + next() % ranges[i].count;
@@ -274,6 +280,10 @@ static void workloads(void)
 {
     wrmsr(tracer_msr, tracer_value);
     run_user(medley);
+    /* Its debug exceptions have turned the LBR off. */
+    if (!core_is(ZEN)) {
+        wrmsr(tracer_msr, tracer_value);
+    }
     run_user(all_accesses);
     run_user(fp_bursts);
     run_user(flops);
@@ -375,7 +385,11 @@ static void run_intel(bool stepped)
         bts_init(BTS_ROOMY);
         tracer_value |= one_in(4) ? BTS_ON | (next() & BTS_OFF_OS) : 0;
     }
-    if (model->lbr_depth && one_in(3)) {
+    if (has_arch_lbr() && one_in(3)) {
+        wrmsr(DEBUGCTL, next() & FREEZE_LBR_ON_PMI);
+        tracer_msr = LBR_CTL;
+        tracer_value = CTL_ON | random_value(LBR_CTL);
+    } else if (has_old_lbr() && one_in(3)) {
         wrmsr(LBR_SELECT, next() & next() & BITS(10));
         tracer_value |= LBR_ON | (next() & FREEZE_LBR_ON_PMI);
     }

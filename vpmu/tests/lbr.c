@@ -1,12 +1,12 @@
 /*
- * The last branch record
+ * The last branch record, as it was before it became architectural
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 #include "pmu.h"
 #include "workloads.h"
 
-#define NEEDS_LBR()     NEEDS(model->lbr_depth, "an LBR")
+#define NEEDS_LBR()     NEEDS(has_old_lbr(), "the older LBR")
 #define MOST_DEPTH      32
 #define CORE_2_FROM0    0x40
 #define CORE_2_TO0      0x60
@@ -39,15 +39,15 @@ static void check_stack(const Hop *list, int count, uint64_t kinds)
 TEST(registers_beyond_the_depth_are_absent)
 {
     for (int i = 0; i < MOST_DEPTH; i++) {
-        if (i >= model->lbr_depth) {
+        if (!has_old_lbr() || i >= model->lbr_depth) {
             check_absent(LBR_FROM0 + i);
             check_absent(LBR_TO0 + i);
         }
-        if (model->lbr_format < 5) {
+        if (!has_old_lbr() || model->lbr_format < 5) {
             check_absent(LBR_INFO0 + i);
         }
     }
-    if (!model->lbr_depth) {
+    if (!has_old_lbr()) {
         check_absent(LBR_SELECT);
         check_absent(LBR_TOS);
     }
@@ -117,16 +117,6 @@ TEST(an_interrupt_comes_from_the_next_instruction)
     CHECK_EQ(lbr_entry(1).to, trap_stubs + VECTOR_NMI * STUB_SIZE);
 }
 
-/* The newest entry is the @n'th of the jumps, and the older ones follow. */
-static void check_jumps(Branch (*entry)(int age), int count, int n)
-{
-    for (int age = 0; age < count; age++) {
-        CHECK_EQ(entry(age).from, (uint64_t)jumps + 2 * (n - age - 1));
-        CHECK_EQ(entry(age).to, (uint64_t)jumps + 2 * (n - age));
-        CHECK_EQ(entry(age).flags, 0);
-    }
-}
-
 TEST(the_stack_is_a_ring)
 {
     NEEDS_LBR();
@@ -187,22 +177,24 @@ TEST(otherwise_a_pmi_leaves_it_on)
     CHECK_EQ(rdmsr(GLOBAL_STATUS), BIT(0));
 }
 
-TEST(a_debug_trap_leaves_it_on)
+TEST(a_debug_exception_turns_it_off)
 {
     NEEDS_LBR();
     handle_awkward_traps();
     wrmsr(DEBUGCTL, LBR_ON);
-    run_user(medley);
+    run_user(kernel_entries);
     CHECK_EQ(rdmsr(DEBUGCTL), LBR_ON);
+    run_user(medley);
+    CHECK_EQ(rdmsr(DEBUGCTL), 0);
 }
 
 TEST(it_changes_no_count)
 {
     NEEDS_LBR();
     handle_awkward_traps();
-    wrmsr(DEBUGCTL, LBR_ON);
     for (const Workload *w = awkward; w < awkward_end; w++) {
         context(w->name, 0);
+        wrmsr(DEBUGCTL, LBR_ON);
         CHECK_EQ(count_user(INSTRUCTIONS, w->run),
                  w->instructions + USER_EXTRA);
     }
@@ -215,7 +207,7 @@ static Branch recorded_entry(int age)
 
 TEST(a_pebs_record_has_the_newest_entries_first)
 {
-    NEEDS(model->lbr_depth && has_data_cfg(), "an LBR and adaptive PEBS");
+    NEEDS(has_old_lbr() && has_data_cfg(), "that LBR and adaptive PEBS");
     for (int count = 8; count <= MOST_DEPTH; count *= 2) {
         pebs_init(ROOMY);
         wrmsr(PEBS_DATA_CFG, CFG_LBRS | LBR_ENTRIES(count));

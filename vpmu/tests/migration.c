@@ -30,12 +30,14 @@ static void start_intel(void)
         set_reload(4, BIT(4), 1000);
         start_counter(4, INSTRUCTIONS | USR, overflow_after(1000));
     }
-    if (model->lbr_depth) {
+    if (has_arch_lbr()) {
+        wrmsr(LBR_CTL, CTL_ON | CTL_USR | CTL_RETURN);
+    } else if (has_old_lbr()) {
         wrmsr(LBR_SELECT, LBR_NO_OS | BRANCH_FAR);
     }
     if (has_ds()) {
         bts_init(BTS_ROOMY);
-        wrmsr(DEBUGCTL, BTS_ON | BTS_OFF_OS | (model->lbr_depth ? LBR_ON : 0));
+        wrmsr(DEBUGCTL, BTS_ON | BTS_OFF_OS | (has_old_lbr() ? LBR_ON : 0));
     }
 }
 
@@ -63,9 +65,9 @@ TEST(intel_goes_on)
         CHECK_EQ(bts_records(), 5);
     }
     if (model->lbr_depth) {
-        CHECK_EQ(rdmsr(LBR_TOS), 2);
         CHECK_EQ(lbr_entry(0).to, leave_user);
         CHECK_EQ(lbr_entry(1).to, leave_user);
+        CHECK_EQ(lbr_entry(2).to, 0);
     }
 }
 

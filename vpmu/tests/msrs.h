@@ -31,6 +31,11 @@
 #define LBR_TO0             0x6c0
 #define TSC_DEADLINE        0x6e0
 #define LBR_INFO0           0xdc0
+#define ARCH_LBR_INFO0      0x1200
+#define LBR_CTL             0x14ce
+#define LBR_DEPTH           0x14cf
+#define ARCH_LBR_FROM0      0x1500
+#define ARCH_LBR_TO0        0x1600
 
 /* From version 6, each counter has four registers in a row. */
 #define V6_GP0              0x1900
@@ -119,6 +124,20 @@
 #define LBR_NO_USR          BIT(1)
 #define LBR_CALL_STACK      BIT(9)
 
+/* IA32_LBR_CTL */
+#define CTL_ON              BIT(0)
+#define CTL_OS              BIT(1)
+#define CTL_USR             BIT(2)
+#define CTL_STACK           BIT(3)
+#define CTL_COND            BIT(16)
+#define CTL_JUMP            BIT(17)
+#define CTL_IND_JUMP        BIT(18)
+#define CTL_CALL            BIT(19)
+#define CTL_IND_CALL        BIT(20)
+#define CTL_RETURN          BIT(21)
+#define CTL_OTHER           BIT(22)
+#define CTL_ANY             (BITS(7) << 16)
+
 /* MSR_PEBS_DATA_CFG */
 #define CFG_MEMORY          BIT(0)
 #define CFG_GPRS            BIT(1)
@@ -133,12 +152,13 @@
 #define ARCH_GP             BIT(36)
 #define ARCH_FIXED          BIT(37)
 #define ARCH_METRICS        BIT(38)
+#define ARCH_LBRS           (BITS(2) << 40)
 #define ARCH_XMMS           BIT(49)
 #define ARCH_GPRS           BIT(61)
 #define ARCH_MEMORY         BIT(62)
 #define ARCH_ENABLE         BIT(63)
 #define ARCH_GROUPS         (ARCH_GP | ARCH_FIXED | ARCH_METRICS |          \
-                             ARCH_XMMS | ARCH_GPRS | ARCH_MEMORY)
+                             ARCH_LBRS | ARCH_XMMS | ARCH_GPRS | ARCH_MEMORY)
 
 /* IA32_PEBS_INDEX */
 #define INDEX_OFFSET        (BITS(23) << 4)

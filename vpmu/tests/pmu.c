@@ -106,7 +106,10 @@ static void reset_intel(void)
     if (model->metrics) {
         wrmsr(PERF_METRICS, 0);
     }
-    if (model->lbr_depth) {
+    if (has_arch_lbr()) {
+        wrmsr(LBR_CTL, 0);
+        wrmsr(LBR_DEPTH, model->lbr_depth);
+    } else if (has_old_lbr()) {
         wrmsr(LBR_SELECT, 0);
         lbr_clear();
     }

@@ -31,6 +31,7 @@ typedef enum Core {
 #define P_CORE              0x40
 
 #define ARCH_PEBS_FORMAT    15
+#define ARCH_LBR_FORMAT     0x3f
 
 typedef struct Model {
     const char *name;
@@ -59,6 +60,16 @@ static inline bool core_is(Core cores)
 static inline bool has_arch_pebs(void)
 {
     return model->pebs_format == ARCH_PEBS_FORMAT;
+}
+
+static inline bool has_arch_lbr(void)
+{
+    return model->lbr_format == ARCH_LBR_FORMAT;
+}
+
+static inline bool has_old_lbr(void)
+{
+    return model->lbr_depth && !has_arch_lbr();
 }
 
 /* The debug store, and so BTS */
@@ -213,6 +224,9 @@ void check_bits(uint32_t msr, uint64_t valid);
 void check_known_bits(uint32_t msr, uint64_t valid, uint64_t open);
 
 void check_absent(uint32_t msr);
+
+/* The newest entry is the @n'th of jumps(), and the older ones follow. */
+void check_jumps(Branch (*entry)(int age), int count, int n);
 
 /* state.c */
 

@@ -72,7 +72,8 @@ TEST(each_cpu_has_its_own_pmu)
 
         context("MSR", msr);
         CHECK_EQ(seen[i].old, settings[i].at_reset);
-        CHECK_EQ(rdmsr(msr), msr == counter_msr(0) ? 0x1000 : 0);
+        CHECK_EQ(rdmsr(msr), msr == counter_msr(0) ? 0x1000 :
+                             msr == LBR_DEPTH ? settings[i].at_reset : 0);
     }
 }
 

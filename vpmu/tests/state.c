@@ -58,6 +58,13 @@ static void list_lbr(void)
     }
 }
 
+/* A write of the depth would clear the entries, so they are left out. */
+static void list_arch_lbr(void)
+{
+    add(LBR_DEPTH, 16)->at_reset = model->lbr_depth;
+    add(LBR_CTL, CTL_STACK | CTL_USR | CTL_CALL);
+}
+
 static void list_intel(void)
 {
     uint64_t rings = 0;
@@ -81,7 +88,9 @@ static void list_intel(void)
         }
     }
     list_pebs();
-    if (model->lbr_depth) {
+    if (has_arch_lbr()) {
+        list_arch_lbr();
+    } else if (has_old_lbr()) {
         list_lbr();
     }
 }
