@@ -14,14 +14,13 @@ from ..base.spelling import option
 from ..base.words import matches
 from ..build import qemu, toolchain
 from ..report.text import conclude, table
-from ..verdict import costs
+from ..verdict import costs, models
 from ..verdict.project import Project
 from . import bench_commands
 from .options import Options
 
 # A use of the PMU in vpmu/bench/workload.c -> its bound, in times QEMU without a PMU
 EMULATOR_BOUNDS = {'idle': 1.02, 'count': 1.3, 'pebs': 1.5, 'loads': 2, 'lbr': 4}
-_WITH_LBR = ('haswell', 'skylake', 'icelake')
 ROUNDS = 150
 TRIALS = 5
 
@@ -57,7 +56,7 @@ def _emulator(project: Project) -> list[Row]:
     machine = project.machine
     program = toolchain.program(ROOT / 'vpmu/bench/workload.c')
     image = project.kernel(stock=True).image
-    uses = [use for use in EMULATOR_BOUNDS if use != 'lbr' or machine.cpu in _WITH_LBR]
+    uses = [use for use in EMULATOR_BOUNDS if use != 'lbr' or models.has_lbr(machine.cpu)]
     machines = {'off': dataclasses.replace(machine, pmu=False), **dict.fromkeys(uses, machine)}
     core = max(os.sched_getaffinity(0))
     qemu.binary()
@@ -67,7 +66,7 @@ def _emulator(project: Project) -> list[Row]:
         def seconds(use: str) -> float:
             os.sched_setaffinity(0, {core})     # for this thread and its children
             return costs.run(image, machines[use], program, f'{use} {rounds}',
-                             _NO_CALIBRATION).cpu_seconds
+                             [*_NO_CALIBRATION, *costs.FIXED_LAYOUT]).cpu_seconds
 
         with ThreadPoolExecutor(len(machines)) as pool:
             return dict(zip(machines, pool.map(seconds, machines)))

@@ -25,7 +25,7 @@ WHOLE_BOUND = 1.10
 UNBOUNDED = {'period-children': 'sampling-period-inherit'}
 
 # With a random layout, a fork copies a page table more or less: 2% of its cost.
-_FIXED_LAYOUT = ('norandmaps',)
+FIXED_LAYOUT = ('norandmaps',)
 
 
 def operation(row: str) -> str:
@@ -73,11 +73,11 @@ def run(image: Path, machine: Machine, program: Path, arguments: str,
 def _printed(image: Path, machine: Machine, program: Path, names: Sequence[str]) -> str:
     """The same guest always prints the same, so it runs once."""
     def produce(entry: Path) -> None:
-        outcome = run(image, machine, program, ' '.join(names), _FIXED_LAYOUT)
+        outcome = run(image, machine, program, ' '.join(names), FIXED_LAYOUT)
         (entry / 'costs').write_bytes(outcome.stdout)
 
     key = cache.digest('bench', qemu.binary(), image.read_bytes(), machine,
-                       program.read_bytes(), list(names), _FIXED_LAYOUT, guest.code_key())
+                       program.read_bytes(), list(names), FIXED_LAYOUT, guest.code_key())
     return (cache.entry('runs', key, produce) / 'costs').read_text()
 
 

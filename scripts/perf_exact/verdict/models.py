@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""What compare, sweep and needed know of the models and modes of the PMU."""
+"""What the commands know of the models and modes of the PMU."""
 
 from ..base.errors import UsageError
 from ..base.hardware import CPUS, MODES
@@ -26,6 +26,11 @@ def traits(cpu: str) -> set[str]:
 
 def has_pebs(cpu: str) -> bool:
     """Whether the model's exact events can be precise."""
+    return 'amd' not in traits(cpu)
+
+
+def has_lbr(cpu: str) -> bool:
+    """Whether the model's samples can have branch stacks."""
     return 'amd' not in traits(cpu)
 
 
