@@ -262,6 +262,11 @@ static void have_other_child_fault(struct kunit *test, long other)
 	perf_kunit_child_call((struct perf_kunit_child *)other, perf_kunit_faults, 10);
 }
 
+static void have_other_child_fault_once(struct kunit *test, long other)
+{
+	perf_kunit_child_call((struct perf_kunit_child *)other, perf_kunit_faults, 1);
+}
+
 static void inherit_stat_keeps_counts_apart_during_a_close(struct kunit *test)
 {
 	struct perf_kunit_child *closer = perf_kunit_fork(test), *first, *second;
@@ -279,7 +284,7 @@ static void inherit_stat_keeps_counts_apart_during_a_close(struct kunit *test)
 	first = perf_kunit_fork(test);
 	second = perf_kunit_fork(test);
 
-	/* Hold close() up between the two clones, and have them swapped there and back. */
+	/* Hold close() up between the two clones, and have each start a swap there and back. */
 	last = list_last_entry(&closing->child_list, struct perf_event, child_list)->ctx;
 	mutex_lock(&last->mutex);
 	perf_kunit_child_begin(closer, close_event, (long)closing);
@@ -288,6 +293,7 @@ static void inherit_stat_keeps_counts_apart_during_a_close(struct kunit *test)
 		half_closed = list_is_singular(&closing->child_list);
 	}
 	perf_kunit_child_call(first, have_other_child_fault, (long)second);
+	perf_kunit_child_call(second, have_other_child_fault_once, (long)first);
 	mutex_unlock(&last->mutex);
 	perf_kunit_child_wait(closer);
 	PERF_ASSERT(test, half_closed);

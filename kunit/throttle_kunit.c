@@ -8,6 +8,7 @@
 
 #include <asm/irq_regs.h>
 
+#include "lib/ambush.h"
 #include "lib/fake_pmu.h"
 
 #define PERIOD		100
@@ -246,6 +247,46 @@ static void later_overflow_keeps_the_throttle(struct kunit *test)
 	PERF_EXPECT_VALUE(test, "unthrottles", totals.unthrottles, 1);
 }
 
+static void late_pmi(void *arg)
+{
+	struct perf_event *event = arg;
+
+	local64_set(&event->hw.period_left, event->hw.sample_period);
+	overflow_until_throttled(event);
+}
+
+/* The tick stops and starts a sibling to cut its period short. */
+static void throttle_inside_the_tick_stops_a_sibling(struct kunit *test)
+{
+	struct fake_pmu *fake = fake_pmu_create(test, NULL);
+	struct perf_event *leader = open_event(test, fake_pmu_attr(fake, 0), 0, NULL), *sibling;
+	struct perf_event_attr attr = fake_pmu_attr(fake, 1);
+	struct perf_kunit_ambush *ambush;
+	int throttled = 0, running = 0;
+
+	attr.freq = 1;
+	sibling = open_event(test, attr, HZ, leader);
+	ambush = perf_kunit_ambush_create(test, PERF_KUNIT_NMI, late_pmi, sibling);
+	perf_kunit_ambush_watch(ambush, &sibling->hw.period_left);
+
+	for (int nth = 1; perf_kunit_ambush_goes_on(ambush, nth); nth++) {
+		local64_set(&sibling->hw.period_left, S32_MAX);
+		start(test, leader);
+		local_irq_disable();
+		fake_pmu_fire(fake, 1, PERIOD);
+		perf_kunit_ambush_arm(ambush, nth);
+		perf_kunit_tick();
+		perf_kunit_ambush_disarm(ambush);
+		throttled += is_throttled(sibling);
+		running += is_throttled(sibling) && !is_stopped(sibling);
+		local_irq_enable();
+		perf_kunit_disable(test, leader);
+	}
+
+	PERF_ASSERT(test, throttled);
+	PERF_EXPECT_VALUE(test, "times that it ran while throttled", running, 0);
+}
+
 /* The PEBS drain accounts for an event's collisions, and then for its samples. */
 static void second_overflow_keeps_the_throttle(struct kunit *test)
 {
@@ -424,6 +465,7 @@ static struct kunit_case throttle_cases[] = {
 	KUNIT_CASE_PARAM(clock_keeps_its_period, clock_gen_params),
 	KUNIT_CASE_PARAM(new_period_restarts_a_clock, clock_gen_params),
 	KUNIT_CASE(later_overflow_keeps_the_throttle),
+	KUNIT_CASE(throttle_inside_the_tick_stops_a_sibling),
 	KUNIT_CASE(second_overflow_keeps_the_throttle),
 	KUNIT_CASE(software_member_stops_the_hardware),
 	KUNIT_CASE(tick_reaches_a_pmu_without_interrupt),

@@ -150,4 +150,27 @@ PERF_TEST(group_reset_reaches_members_that_are_off)
 	EXPECT_VALUE("sibling's count", r.member[1].count, 0);
 }
 
+PERF_TEST(group_reset_reaches_a_sibling_whose_leader_an_exec_took)
+{
+	struct perf_event_attr attr = sw_attr(PERF_COUNT_SW_DUMMY);
+	struct child child;
+	int leader, sibling;
+
+	block_context_swap();
+	attr.inherit = 1;
+	attr.remove_on_exec = 1;
+	leader = open_self(&attr, -1);
+	attr = faults_attr();
+	attr.inherit = 1;
+	sibling = open_self(&attr, leader);
+	child = child_start();
+	child_exec(&child);
+	child_call(&child, faults, 1000);
+	disable_event(sibling);
+	ASSERT_GE(read_count(sibling), 1000);
+
+	event_ioctl(leader, PERF_EVENT_IOC_RESET, PERF_IOC_FLAG_GROUP);
+	EXPECT_VALUE("sibling's count", read_count(sibling), 0);
+}
+
 TEST_HARNESS_MAIN

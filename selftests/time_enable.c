@@ -187,4 +187,31 @@ PERF_TEST(prctl_leaves_the_sibling_of_another_owner_off)
 	EXPECT_VALUE("sibling's count", r.member[1].count, 0);
 }
 
+/* Two of the siblings are its to start, so they start as a batch. */
+PERF_TEST(prctl_picks_its_siblings_out_of_a_running_group)
+{
+	struct perf_event_attr attr = faults_attr();
+	struct child child;
+	struct reading r;
+	int leader;
+
+	attr.read_format |= PERF_FORMAT_GROUP;
+	leader = open_self(&attr, -1);
+	for (int i = 0; i < 3; i++) {
+		attr.disabled = i > 0;
+		open_self(&attr, leader);
+	}
+	child = child_start();
+	child_call(&child, open_disabled_sibling, leader);
+
+	enable_own_events();
+	faults(10);
+	r = read_event(leader);
+	ASSERT_EQ(r.nr, 5);
+	EXPECT_AT_LEAST("count of the sibling that was on", r.member[1].count, r.member[2].count);
+	EXPECT_AT_LEAST("count of one that was off", r.member[2].count, 10);
+	EXPECT_VALUE("count of the other", r.member[3].count, r.member[2].count);
+	EXPECT_VALUE("count of another owner's", r.member[4].count, 0);
+}
+
 TEST_HARNESS_MAIN

@@ -83,4 +83,11 @@ static inline bool records_collide(void)
 	return pmu_is("haswell") || pmu_is("broadwell");
 }
 
+/* For a test in which two PEBS events overflow at one instruction. */
+static inline void require_shared_records(void)
+{
+	if (records_collide())
+		skip_test("the driver drops a record that two events share");
+}
+
 #endif /* PERF_EVENTS_LIB_PEBS_H */

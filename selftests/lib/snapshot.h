@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Groups whose PEBS records hold the members' counters.
+ * Groups whose PEBS samples have the members' counts. From Lunar Lake on, those
+ * are snapshots in the record. Before that, a PMI for each record reads them.
  */
 #ifndef PERF_EVENTS_LIB_SNAPSHOT_H
 #define PERF_EVENTS_LIB_SNAPSHOT_H
@@ -55,14 +56,28 @@ static inline struct sample need_sample(struct sampler *s)
 }
 
 /* Only with snapshots can a sample that has counts wait in the PEBS buffer. */
-static inline void require_snapshots(void)
+static inline bool has_snapshots(void)
 {
 	struct sampler s = open_sampler(enabled(reader_attr(EXACT_A, PEBS_LARGE)), 0, -1, -1);
+	bool waits;
 
 	cause(EXACT_A, PERIOD + PERIOD / 2);
-	if (drain_ring(&s.ring).samples)
-		skip_test("PEBS records have no counter snapshots");
+	waits = !drain_ring(&s.ring).samples;
 	close_sampler(&s);
+	return waits;
+}
+
+static inline void require_snapshots(void)
+{
+	if (!has_snapshots())
+		skip_test("PEBS records have no counter snapshots");
+}
+
+/* For a test that needs the counts in a sample to be those at its record. */
+static inline void require_timely_counts(void)
+{
+	if (pmi_skid() && !has_snapshots())
+		skip_test("the PMI skids, and PEBS records have no counter snapshots");
 }
 
 /* EAX of a subleaf of the CPUID leaf that extends the PMU, or 0 if this core lacks it. */
@@ -78,18 +93,6 @@ static inline u32 perfmon_subleaf(int subleaf)
 	__get_cpuid_count(0x23, subleaf, &eax, &ebx, &ecx, &edx);
 #endif
 	return eax;
-}
-
-/* pebs_setup() on the first CPU, or on the first E-core. Returns that CPU. */
-static inline int pebs_setup_on(bool atom)
-{
-	int cpu = atom ? cpu_of_pmu("cpu_atom") : 0;
-
-	use_pmu_of(cpu);
-	require_pebs();
-	pin_to_cpu(cpu);
-	keep_cpu();
-	return cpu;
 }
 
 #endif /* PERF_EVENTS_LIB_SNAPSHOT_H */

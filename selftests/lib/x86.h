@@ -37,6 +37,13 @@ static inline bool has_global_control(void)
 	return perfmon_version() >= 2;
 }
 
+static inline bool has_architectural_lbr(void)
+{
+	unsigned int eax, ebx, ecx, edx;
+
+	return __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && edx & 1 << 19;
+}
+
 static inline u64 rdpmc(u32 counter)
 {
 	u32 low, high;
@@ -55,6 +62,11 @@ static inline int perfmon_version(void)
 static inline bool has_global_control(void)
 {
 	return true;
+}
+
+static inline bool has_architectural_lbr(void)
+{
+	return false;
 }
 
 static inline u64 rdpmc(u32 counter)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * AMD's core counters count and sample exactly: in pairs, for the host or a
- * guest alone, and after their CPU has been offline.
+ * AMD's core counters count and sample exactly: in pairs, and after their CPU
+ * has been offline.
  */
 #include "../lib/amd.h"
 #include "../lib/shots.h"
@@ -100,33 +100,6 @@ PERF_TEST(three_pairs_fill_the_pmu)
 		     try_open_event(&pair, 0, -1, fd[0], 0) < 0 ? errno : 0, EINVAL);
 	EXPECT_VALUE("error for one more counter",
 		     try_open_event(&single, 0, -1, fd[0], 0) < 0 ? errno : 0, EINVAL);
-}
-
-static u64 count_with(bool exclude_host, bool exclude_guest)
-{
-	struct perf_event_attr attr = exact_attr(EXACT_A);
-	u64 count;
-	int fd;
-
-	attr.exclude_host = exclude_host;
-	attr.exclude_guest = exclude_guest;
-	fd = open_self(&attr, -1);
-	fire(EXACT_A, 1000);
-	count = read_count(fd);
-	close(fd);
-	return count;
-}
-
-/* The hardware takes both bits for none, and ignores host-only unless SVM is on. */
-PERF_TEST(host_counts_unless_it_is_excluded)
-{
-	require_amd();
-	require_exact_events();
-
-	EXPECT_VALUE("host and guest", count_with(false, false), 1000);
-	EXPECT_VALUE("host only", count_with(false, true), 1000);
-	EXPECT_VALUE("guest only", count_with(true, false), 0);
-	EXPECT_VALUE("neither", count_with(true, true), 0);
 }
 
 PERF_TEST(cpu_samples_after_it_was_offline)

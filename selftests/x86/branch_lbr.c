@@ -6,8 +6,6 @@
 
 #include <sys/utsname.h>
 
-/* BR_INST_RETIRED.NEAR_CALL, which is precise wherever there is an LBR. */
-#define NEAR_CALLS	0x02c4
 #define PERIOD		4000
 
 #define TYPED		(PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_TYPE_SAVE)
@@ -23,7 +21,24 @@ struct sampler {
 	struct ring ring;
 };
 
+/* BR_INST_RETIRED.NEAR_CALL and NEAR_TAKEN, up to Lunar Lake and after it. Both are precise. */
+static const struct codes {
+	u64 calls, taken;
+} known_codes[] = { { 0x02c4, 0x20c4 }, { 0x30c4, 0xfbc4 } }, *codes;
+
 static long depth;
+
+static bool counts_calls(u64 config)
+{
+	struct perf_event_attr attr = user_raw_attr(config);
+	int fd = open_self(&attr, -1);
+	u64 count;
+
+	call_in_a_loop(PERIOD);
+	count = read_count(fd);
+	close(fd);
+	return count / PERIOD == 1;
+}
 
 static void require_lbr(void)
 {
@@ -35,13 +50,17 @@ static void require_lbr(void)
 	if (!depth)
 		skip_test("the CPU has no LBR");
 	pin_to_cpu(0);
+	for (codes = known_codes; !counts_calls(codes->calls);) {
+		if (++codes == known_codes + ARRAY_SIZE(known_codes))
+			skip_test("no known event counts calls");
+	}
 	run_realtime();
 	set_max_sample_rate(100000);
 }
 
 static struct perf_event_attr lbr_attr(u64 filter)
 {
-	struct perf_event_attr attr = user_raw_attr(NEAR_CALLS);
+	struct perf_event_attr attr = user_raw_attr(codes->calls);
 
 	attr.disabled = 1;
 	attr.sample_period = PERIOD;
@@ -188,7 +207,9 @@ TEST_F(lbr, events_that_run_together_have_their_own_filters)
 
 	sample_once();
 	EXPECT_VALUE("entries with their type", expect_cycle(&s, round_branches, 3), depth);
-	EXPECT_VALUE("the other's entries with one", expect_cycle(&other, round_branches, 3), 0);
+	/* The architectural LBR records the types, so every event gets them. */
+	EXPECT_VALUE("the other's entries with one", expect_cycle(&other, round_branches, 3),
+		     has_architectural_lbr() ? depth : 0);
 }
 
 /* Its first sample is in the loop of sleep_and_branch(). */
@@ -196,7 +217,7 @@ static struct perf_event_attr call_stack_attr(void)
 {
 	struct perf_event_attr attr = lbr_attr(PERF_SAMPLE_BRANCH_CALL_STACK);
 
-	attr.config = 0x20c4;	/* BR_INST_RETIRED.NEAR_TAKEN */
+	attr.config = codes->taken;
 	attr.sample_period = 3 * PERIOD;
 	return attr;
 }
@@ -250,11 +271,12 @@ PERF_TEST(call_stack_of_a_cpu_event_outlasts_a_switch)
 /* The child runs with its parent's events, because their contexts are swapped. */
 PERF_TEST(call_stack_of_a_child_outlasts_a_switch)
 {
-	struct perf_event_attr attr = call_stack_attr();
+	struct perf_event_attr attr;
 	struct sampler s;
 	pid_t pid;
 
 	require_lbr();
+	attr = call_stack_attr();
 	attr.inherit = 1;
 	s = start(attr, 0);
 	pid = fork();
@@ -274,7 +296,7 @@ PERF_TEST(call_stack_of_a_child_outlasts_a_switch)
  */
 PERF_TEST(call_stack_is_lost_when_a_relative_exits)
 {
-	struct perf_event_attr attr = call_stack_attr();
+	struct perf_event_attr attr;
 	struct sampler s;
 	pid_t first, second;
 	int go[2];
@@ -283,6 +305,7 @@ PERF_TEST(call_stack_is_lost_when_a_relative_exits)
 	require_lbr();
 	if (!stack_is_kept_in_the_task())
 		skip_test("before Linux 6.15, the saved stack is part of the context");
+	attr = call_stack_attr();
 	attr.inherit = 1;
 	s = start(attr, 0);
 	if (pipe(go))

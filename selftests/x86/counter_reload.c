@@ -3,6 +3,7 @@
  * Auto counter reload: the overflow of one member starts another's period anew.
  */
 #include "../lib/snapshot.h"
+#include "../lib/two_cores.h"
 
 /* Bits of config2, which names the members whose overflow reloads an event. */
 #define BY_LEADER	0x1
@@ -11,28 +12,10 @@
 #define RELOAD_COUNTERS	2
 #define SHORT_PERIOD	100
 
-FIXTURE(core) {
-	int cpu;
-};
-
-FIXTURE_VARIANT(core) {
-	bool atom;
-	const char *name;
-};
-
-PERF_VARIANT_ADD(core, first, false);
-PERF_VARIANT_ADD(core, atom, true);
-
-FIXTURE_SETUP(core)
+static void require_reload(void)
 {
-	begin_test(_metadata, variant->name);
-	self->cpu = pebs_setup_on(variant->atom);
 	if (!perfmon_subleaf(RELOAD_COUNTERS) || access(pmu_path("format/acr_mask"), F_OK))
 		skip_test("the PMU has no auto counter reload");
-}
-
-FIXTURE_TEARDOWN(core)
-{
 }
 
 /* The leader samples only if a period of EXACT_A passes within a short one of EXACT_B. */
@@ -42,6 +25,7 @@ static struct sampler start_ratio(enum pebs_mode mode, struct sampler *sibling)
 	struct perf_event_attr second = enabled(pebs_attr(EXACT_B, PEBS_PLAIN, SHORT_PERIOD));
 	struct sampler leader;
 
+	require_reload();
 	first.config2 = BY_SIBLING;
 	leader = open_sampler(first, 0, -1, -1);
 	*sibling = open_sampler(second, 0, -1, leader.fd);
@@ -98,6 +82,7 @@ TEST_F(core, frequency_is_refused)
 {
 	struct perf_event_attr attr = pebs_attr(EXACT_A, PEBS_PLAIN, PERIOD);
 
+	require_reload();
 	attr.config2 = BY_SIBLING;
 	attr.freq = 1;
 	EXPECT_VALUE("errno", try_open_event(&attr, 0, -1, -1, 0) < 0 ? errno : 0, EINVAL);
@@ -110,6 +95,7 @@ TEST_F(core, read_of_a_reloaded_member_keeps_to_its_snapshot)
 	struct sampler leader;
 	int member;
 
+	require_reload();
 	require_snapshots();
 	attr.config2 = BY_LEADER;
 	leader = open_sampler(reader_attr(EXACT_A, PEBS_LARGE), 0, -1, -1);

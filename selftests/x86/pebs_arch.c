@@ -1,22 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Architectural PEBS has its own buffer, threshold and reload value, and the same results.
+ * Architectural PEBS has its own buffer, threshold and reload value. It must
+ * give the results of the debug store, so these tests run on both kinds.
  */
 #include "../lib/sigio.h"
 #include "../lib/snapshot.h"
 
 #define PEBS_COUNTERS		5
-#define MSR_GP_COUNTER(i)	(0x1900 + 4 * (i))
+#define MSR_GP_COUNTER(i)	(0x4c1 + (i))
 #define HUGE_PERIOD		((1LL << 32) + PERIOD)
 #define SHORT_PERIOD		100
 #define MASK_RBX		0x2ULL
-
-static void arch_setup(void)
-{
-	pebs_setup();
-	if (!perfmon_subleaf(PEBS_COUNTERS))
-		skip_test("the CPU has no architectural PEBS");
-}
 
 /* Move the counter of @s on to 100 events before its overflow. */
 static void skip_ahead(struct sampler *s)
@@ -46,11 +40,14 @@ static void expect_one_huge_period(struct sampler *s)
 		       10500 - pebs_shadow(), 10500);
 }
 
+/* With the debug store, this takes fixes that pebs_rdpmc.c tests. */
 PERF_TEST(page_stays_right_after_a_read)
 {
 	struct sampler s;
 
-	arch_setup();
+	pebs_setup();
+	if (!perfmon_subleaf(PEBS_COUNTERS))
+		skip_test("the CPU has no architectural PEBS");
 	s = start_sampler(EXACT_A, PEBS_RELOAD, PERIOD);
 	cause(EXACT_A, PERIOD / 2);
 	read_count(s.fd);
@@ -63,7 +60,7 @@ PERF_TEST(long_period_is_kept)
 {
 	struct sampler s;
 
-	arch_setup();
+	pebs_setup();
 	s = start_sampler(EXACT_A, PEBS_RELOAD, HUGE_PERIOD);
 	expect_one_huge_period(&s);
 }
@@ -72,7 +69,7 @@ PERF_TEST(new_long_period_is_kept)
 {
 	struct sampler s;
 
-	arch_setup();
+	pebs_setup();
 	s = start_sampler(EXACT_A, PEBS_RELOAD, PERIOD);
 	set_period(s.fd, HUGE_PERIOD);
 	expect_one_huge_period(&s);
@@ -82,7 +79,7 @@ PERF_TEST(large_pebs_outlasts_a_long_period)
 {
 	struct sampler a, b;
 
-	arch_setup();
+	pebs_setup();
 	a = start_sampler(EXACT_A, PEBS_LARGE, PERIOD);
 	b = start_sampler(EXACT_B, PEBS_LARGE, PERIOD);
 	fire(EXACT_A, 2500);
@@ -107,7 +104,7 @@ PERF_TEST(records_differ_in_size)
 	long samples[2] = {};
 	struct sampler s[2];
 
-	arch_setup();
+	pebs_setup();
 	attr = enabled(pebs_attr(EXACT_B, PEBS_LARGE, PERIOD / 2));
 	attr.sample_type = PERF_SAMPLE_REGS_INTR;
 	attr.sample_regs_intr = MASK_RBX;
@@ -146,7 +143,7 @@ static long samples_on_cpu_1(void)
 
 PERF_TEST(records_are_written_after_cpu_hotplug)
 {
-	arch_setup();
+	pebs_setup();
 	require_same_pmu(1);
 	ASSERT_GT(samples_on_cpu_1(), 0);
 	set_cpu_online(1, false);
@@ -160,7 +157,7 @@ PERF_TEST(stop_keeps_the_last_record)
 	long events = PERIOD + 1 + pebs_shadow();
 	struct sampler s;
 
-	arch_setup();
+	pebs_setup();
 	s = start_sampler(EXACT_A, PEBS_RELOAD, PERIOD);
 	fire(EXACT_A, events);
 	disable_event(s.fd);
@@ -177,7 +174,7 @@ PERF_TEST(sample_of_a_burst_agrees_with_a_sibling)
 	struct sampler s;
 	int leader;
 
-	arch_setup();
+	pebs_setup();
 	leader = open_self(&attr, -1);
 	attr = enabled(reading(pebs_attr(EXACT_A, PEBS_RELOAD, PERIOD / 4)));
 	s = open_sampler(attr, 0, -1, leader);
@@ -211,7 +208,8 @@ PERF_TEST(throttle_inside_a_drain_delivers_each_record_once)
 	long member_samples = 0, other_samples = 0;
 	struct sampler leader, member, other;
 
-	arch_setup();
+	pebs_setup();
+	require_shared_records();
 	set_max_sample_rate(1);
 	other = start_sampler(EXACT_B, PEBS_LARGE, SHORT_PERIOD);
 	leader = open_sampler(pebs_attr(EXACT_A, PEBS_PLAIN, SHORT_PERIOD), 0, -1, -1);
@@ -240,9 +238,11 @@ PERF_TEST(throttle_inside_a_drain_delivers_each_record_once)
 		       rounds * events / SHORT_PERIOD);
 }
 
-static void expect_limit(struct perf_event_attr attr)
+/* If @pid is -1, the other event is the CPU's, and its records wait while the task's start. */
+static void expect_limit(struct perf_event_attr attr, pid_t pid)
 {
-	struct sampler other = start_sampler(EXACT_B, PEBS_LARGE, PERIOD);
+	struct sampler other = open_sampler(enabled(pebs_attr(EXACT_B, PEBS_LARGE, PERIOD)), pid,
+					    0, -1);
 	struct sampler s = open_sampler(attr, 0, -1, -1);
 
 	fire(EXACT_B, 2500);
@@ -254,29 +254,32 @@ static void expect_limit(struct perf_event_attr attr)
 
 	EXPECT_VALUE("samples", drain_ring(&s.ring).samples, 3);
 	EXPECT_VALUE("the other's samples", drain_ring(&other.ring).samples, 4);
+	close_sampler(&other);
+	close_sampler(&s);
 }
 
 PERF_TEST(refresh_limits_a_disabled_event)
 {
-	arch_setup();
-	expect_limit(pebs_attr(EXACT_A, PEBS_LARGE, PERIOD));
+	pebs_setup();
+	for (pid_t pid = 0; pid >= -1; pid--)
+		expect_limit(pebs_attr(EXACT_A, PEBS_LARGE, PERIOD), pid);
 }
 
 PERF_TEST(refresh_limits_a_running_event_with_registers)
 {
 	struct perf_event_attr attr;
 
-	arch_setup();
+	pebs_setup();
 	attr = enabled(pebs_attr(EXACT_A, PEBS_LARGE, PERIOD));
 	attr.precise_ip = 1;
-	expect_limit(attr);
+	expect_limit(attr, 0);
 }
 
 PERF_TEST(each_sample_signals)
 {
 	struct sampler s;
 
-	arch_setup();
+	pebs_setup();
 	s = start_sampler(EXACT_A, PEBS_LARGE, PERIOD);
 	own_signals(s.fd);
 	set_async(s.fd);

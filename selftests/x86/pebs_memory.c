@@ -3,6 +3,7 @@
  * Loads and stores are counted exactly, and a PEBS sample describes its own access.
  */
 #include "../lib/snapshot.h"
+#include "../lib/two_cores.h"
 
 #ifdef __x86_64__
 
@@ -25,28 +26,6 @@ struct access {
 
 #define MEMORY_FIELDS	(PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC | \
 			 PERF_SAMPLE_PHYS_ADDR)
-
-FIXTURE(core) {
-	int cpu;
-};
-
-FIXTURE_VARIANT(core) {
-	bool atom;
-	const char *name;
-};
-
-PERF_VARIANT_ADD(core, first, false);
-PERF_VARIANT_ADD(core, atom, true);
-
-FIXTURE_SETUP(core)
-{
-	begin_test(_metadata, variant->name);
-	self->cpu = pebs_setup_on(variant->atom);
-}
-
-FIXTURE_TEARDOWN(core)
-{
-}
 
 /* Returns the address of the first access. From the enable to the disable there is no other. */
 static u64 walk(int fd, u64 kind)

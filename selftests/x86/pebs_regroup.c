@@ -1,37 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Counter snapshots stay right while members stop, move, join and leave.
+ * The counts of a PEBS group, and its counter snapshots, stay right while
+ * members stop, move, join and leave.
  */
 #include "../lib/snapshot.h"
+#include "../lib/two_cores.h"
 
 /* Codes that only one fixed counter has. They push another event off it. */
 #define ONLY_FIXED_0	0x0100
 #define ONLY_FIXED_1	0x0200
 
 #define ODD_GROUPS	16
-
-FIXTURE(core) {
-	int cpu;
-};
-
-FIXTURE_VARIANT(core) {
-	bool atom;
-	const char *name;
-};
-
-PERF_VARIANT_ADD(core, first, false);
-PERF_VARIANT_ADD(core, atom, true);
-
-FIXTURE_SETUP(core)
-{
-	begin_test(_metadata, variant->name);
-	self->cpu = pebs_setup_on(variant->atom);
-	require_snapshots();
-}
-
-FIXTURE_TEARDOWN(core)
-{
-}
 
 /* Opening an event of the task doesn't reschedule a group of the CPU. */
 static struct sampler open_on_cpu(struct perf_event_attr attr, int cpu, int group)
@@ -78,6 +57,7 @@ TEST_F(core, leader_stops_first)
 	int b = open_self(&attr, -1);
 	struct sampler a = open_sampler(enabled(reader_attr(EXACT_A, PEBS_LARGE)), 0, -1, b);
 
+	require_timely_counts();
 	enable_event(b);
 	interleave();
 	disable_event(b);
@@ -90,6 +70,7 @@ TEST_F(core, sibling_gets_a_new_period)
 	struct sampler a = open_sampler(reader_attr(EXACT_A, PEBS_LARGE), 0, -1, -1);
 	int b = add_member(pebs_attr(EXACT_B, PEBS_PLAIN, LONG_PERIOD), a.fd);
 
+	require_timely_counts();
 	enable_event(a.fd);
 	interleave();
 	set_period(b, 2 * LONG_PERIOD);
@@ -122,6 +103,7 @@ TEST_F(core, member_moves)
 	struct sampler b = open_on_cpu(user_hw_attr(PERF_COUNT_HW_INSTRUCTIONS), self->cpu, a.fd);
 	u64 first;
 
+	require_timely_counts();
 	enable_event(a.fd);
 	push_member(&b, ONLY_FIXED_0);
 	fire(EXACT_A, 2500);
@@ -221,6 +203,7 @@ static void expect_orphan_to_sample(bool runs)
 	int leader = add_member(exact_attr(EXACT_B), -1);
 	struct sampler a = open_sampler(reader_attr(EXACT_A, PEBS_LARGE), 0, -1, leader);
 
+	require_snapshots();
 	if (runs)
 		enable_event(a.fd);
 	close(leader);

@@ -112,8 +112,8 @@ TEST_F(sample, reloaded_sibling_is_current)
 	struct sampler s;
 
 	require_pebs();
-	if (records_collide() && variant->mode != PEBS_PLAIN)
-		skip_test("this CPU drops a record that two events share");
+	if (variant->mode != PEBS_PLAIN)
+		require_shared_records();
 
 	s = open_leader(variant->mode, PERIOD, PERF_FORMAT_GROUP);
 	add_sibling(&s, pebs_attr(EXACT_A, PEBS_LARGE, PERIOD));

@@ -1,34 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * With counter snapshots, a read gives the counts up to now, and a sample those at its record.
+ * A read of a PEBS group gives the counts up to now, and a sample those at its
+ * record, whether the CPU has counter snapshots or not.
  */
 #include "../lib/snapshot.h"
+#include "../lib/two_cores.h"
 
 #define TOPDOWN_SLOTS		0x0400
 #define TOPDOWN_METRIC(i)	(0x8000 + 0x100 * (i))
-
-FIXTURE(core) {
-	int cpu;
-};
-
-FIXTURE_VARIANT(core) {
-	bool atom;
-	const char *name;
-};
-
-PERF_VARIANT_ADD(core, first, false);
-PERF_VARIANT_ADD(core, atom, true);
-
-FIXTURE_SETUP(core)
-{
-	begin_test(_metadata, variant->name);
-	self->cpu = pebs_setup_on(variant->atom);
-	require_snapshots();
-}
-
-FIXTURE_TEARDOWN(core)
-{
-}
 
 static struct sampler open_reader(enum pebs_mode mode)
 {
@@ -39,6 +18,7 @@ TEST_F(core, each_sample_has_its_own_moment)
 {
 	struct sampler a = open_reader(PEBS_LARGE);
 
+	require_timely_counts();
 	add_member(exact_attr(EXACT_B), a.fd);
 	enable_event(a.fd);
 	fire(EXACT_A, 500);
@@ -62,6 +42,7 @@ TEST_F(core, sample_has_a_fixed_counter)
 	struct sampler a = open_reader(PEBS_LARGE);
 	u64 first;
 
+	require_timely_counts();
 	attr.exclude_kernel = 1;
 	add_member(attr, a.fd);
 	enable_event(a.fd);
@@ -175,6 +156,7 @@ TEST_F(core, two_pebs_members_sample_their_own_moments)
 	static const long b_at_a[] = { 0, 0, 2500 };
 	struct sampler a, b;
 
+	require_timely_counts();
 	open_two_readers(&a, &b, EXACT_B, PEBS_LARGE);
 	fire(EXACT_A, 2800);
 	fire(EXACT_B, 2500);
@@ -194,6 +176,7 @@ TEST_F(core, shared_record_is_applied_once)
 {
 	struct sampler s[2];
 
+	require_shared_records();
 	open_two_readers(&s[0], &s[1], EXACT_A, PEBS_LARGE);
 	fire(EXACT_A, 3500);
 	disable_event(s[0].fd);
@@ -256,6 +239,7 @@ TEST_F(core, software_leader_gets_current_counts)
 	int leader = open_self(&attr, -1);
 	struct sampler a = open_sampler(enabled(reader_attr(EXACT_A, PEBS_LARGE)), 0, -1, leader);
 
+	require_snapshots();
 	enable_event(leader);
 	cause(EXACT_A, 3500);
 	disable_event(leader);
@@ -265,19 +249,20 @@ TEST_F(core, software_leader_gets_current_counts)
 			       nr * (PERIOD - pebs_shadow()), nr * PERIOD + PERIOD / 10);
 }
 
-/* An open fault: no record has this count, which should be 0 in the first sample. */
+/* An open fault: no snapshot has this count, which should be 0 in the first sample. */
 TEST_F(core, software_member_is_counted_up_to_the_drain)
 {
 	struct sampler a = open_reader(PEBS_LARGE);
+	bool is_late = has_snapshots();
 
 	add_member(faults_attr(), a.fd);
 	prefault(0);
 	enable_event(a.fd);
-	fire(EXACT_A, 1500);
+	cause(EXACT_A, 1500);
 	faults(7);
 	disable_event(a.fd);
 
-	EXPECT_VALUE("faults in the sample", need_sample(&a).read.member[1].count, 7);
+	EXPECT_VALUE("faults in the sample", need_sample(&a).read.member[1].count, is_late ? 7 : 0);
 }
 
 static int open_slots(void)
@@ -285,7 +270,6 @@ static int open_slots(void)
 	struct perf_event_attr attr;
 
 	pebs_setup();
-	require_snapshots();
 	if (access(pmu_path("events/slots"), F_OK))
 		skip_test("the PMU has no slots event");
 	attr = disabled(user_raw_attr(TOPDOWN_SLOTS));

@@ -10,7 +10,6 @@
 
 static void prepare(void)
 {
-	require_amd();
 	require_exact_events();
 	require_hrtimers();
 	stay_on_cpu();
@@ -61,6 +60,7 @@ static void expect_equal_samples(struct perf_event_attr attr, step_fn *period)
 
 PERF_TEST(siblings_sample_in_the_nmi_that_throttles)
 {
+	require_amd();
 	prepare();
 	expect_equal_samples(pebs_attr(EXACT_A, PEBS_PLAIN, PERIOD), fire_a);
 }

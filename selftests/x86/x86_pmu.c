@@ -237,4 +237,30 @@ TEST_F(x86, kernel_call_chain_starts_at_the_instruction)
 	EXPECT_VALUE("chains that start at the IP", right, samples);
 }
 
+static u64 count_with(bool exclude_host, bool exclude_guest)
+{
+	struct perf_event_attr attr = exact_attr(EXACT_A);
+	u64 count;
+	int fd;
+
+	attr.exclude_host = exclude_host;
+	attr.exclude_guest = exclude_guest;
+	fd = open_self(&attr, -1);
+	fire(EXACT_A, 1000);
+	count = read_count(fd);
+	close(fd);
+	return count;
+}
+
+/* AMD's hardware takes both bits for none, and ignores host-only unless SVM is on. */
+PERF_TEST(host_counts_unless_it_is_excluded)
+{
+	require_exact_events();
+
+	EXPECT_VALUE("host and guest", count_with(false, false), 1000);
+	EXPECT_VALUE("host only", count_with(false, true), 1000);
+	EXPECT_VALUE("guest only", count_with(true, false), 0);
+	EXPECT_VALUE("neither", count_with(true, true), 0);
+}
+
 TEST_HARNESS_MAIN

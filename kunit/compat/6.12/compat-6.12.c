@@ -65,6 +65,7 @@ static const char * const group_throttle_cases[] __initconst = {
 	"perf_throttle.clock_keeps_its_count",
 	"perf_throttle.clock_keeps_its_period",
 	"perf_throttle.later_overflow_keeps_the_throttle",
+	"perf_throttle.throttle_inside_the_tick_stops_a_sibling",
 	"perf_throttle.software_member_stops_the_hardware",
 	"perf_throttle.every_member_starts_once_in_frequency_mode",
 	"perf_sampling_x86.unhandled_overflow_is_rearmed",
