@@ -95,4 +95,11 @@ static inline u32 perfmon_subleaf(int subleaf)
 	return eax;
 }
 
+static inline void require_architectural_pebs(void)
+{
+	/* That subleaf lists its counters. */
+	if (!perfmon_subleaf(5))
+		skip_test("the CPU has no architectural PEBS");
+}
+
 #endif /* PERF_EVENTS_LIB_SNAPSHOT_H */

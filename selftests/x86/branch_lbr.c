@@ -253,6 +253,36 @@ TEST_F(lbr, call_stack_outlasts_a_switch)
 	sample_call_stack(0, variant->precise_ip);
 }
 
+static void __attribute__((noinline)) switch_to(struct child *child, int calls_deeper)
+{
+	if (calls_deeper)
+		switch_to(child, calls_deeper - 1);
+	else
+		child_call(child, take_branches, 1);
+	/* No tail call */
+	asm volatile("");
+}
+
+/* The child's own event uses the LBR in between, so the stack has to be restored. */
+PERF_TEST(call_stack_forgets_an_earlier_switch)
+{
+	struct child child;
+	struct sampler s;
+	struct stack stack;
+
+	require_lbr();
+	child = child_start();
+	start(call_stack_attr(), child.pid);
+	s = start(call_stack_attr(), 0);
+	switch_to(&child, 15);
+	switch_to(&child, 0);
+	take_branches(5 * PERIOD);
+
+	stack = first_stack(&s);
+	EXPECT_VALUE("calls on the stack", stack.nr, 1);
+	EXPECT_VALUE("target of the last", stack.entry[0].to, ADDRESS(take_branches));
+}
+
 static bool stack_is_kept_in_the_task(void)
 {
 	struct utsname name;

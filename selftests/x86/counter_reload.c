@@ -108,6 +108,23 @@ TEST_F(core, read_of_a_reloaded_member_keeps_to_its_snapshot)
 	EXPECT_BETWEEN("count", read_count(member), pebs_shadow() ? 0 : 500, 500);
 }
 
+/* With the debug store, it does go back: the drain updates it. */
+TEST_F(core, count_of_a_reloaded_pebs_member_does_not_go_back)
+{
+	struct sampler sibling, leader;
+	u64 before;
+
+	require_architectural_pebs();
+	leader = start_ratio(PEBS_RELOAD, &sibling);
+	fire(EXACT_A, 500);
+	before = read_count(leader.fd);
+	cause(EXACT_B, SHORT_PERIOD);
+	fire(EXACT_A, 100);
+	disable_event(leader.fd);
+
+	EXPECT_AT_LEAST("count after the reload", read_count(leader.fd), before);
+}
+
 /* An open fault: the count should stay at 500. */
 TEST_F(core, reload_after_a_read_is_taken_for_a_wrap)
 {

@@ -6,7 +6,6 @@
 #include "../lib/sigio.h"
 #include "../lib/snapshot.h"
 
-#define PEBS_COUNTERS		5
 #define MSR_GP_COUNTER(i)	(0x4c1 + (i))
 #define HUGE_PERIOD		((1LL << 32) + PERIOD)
 #define SHORT_PERIOD		100
@@ -43,17 +42,27 @@ static void expect_one_huge_period(struct sampler *s)
 /* With the debug store, this takes fixes that pebs_rdpmc.c tests. */
 PERF_TEST(page_stays_right_after_a_read)
 {
-	struct sampler s;
+	struct sampler s, leader;
 
 	pebs_setup();
-	if (!perfmon_subleaf(PEBS_COUNTERS))
-		skip_test("the CPU has no architectural PEBS");
+	require_architectural_pebs();
 	s = start_sampler(EXACT_A, PEBS_RELOAD, PERIOD);
 	cause(EXACT_A, PERIOD / 2);
 	read_count(s.fd);
 	cause(EXACT_A, PERIOD / 4);
-
 	EXPECT_VALUE("count by RDPMC", rdpmc_count(&s.ring), PERIOD / 2 + PERIOD / 4);
+	close_sampler(&s);
+
+	/* Here the last update before the read is from the leader's snapshot. */
+	leader = open_sampler(reader_attr(EXACT_A, PEBS_RELOAD), 0, -1, -1);
+	s = open_sampler(enabled(pebs_attr(EXACT_B, PEBS_RELOAD, LONG_PERIOD)), 0, -1, leader.fd);
+	enable_event(leader.fd);
+	fire(EXACT_B, 300);
+	cause(EXACT_A, PERIOD + PERIOD / 2);
+	fire(EXACT_B, 100);
+	read_count(s.fd);
+	fire(EXACT_B, 100);
+	EXPECT_VALUE("a member's count by RDPMC", rdpmc_count(&s.ring), 500);
 }
 
 PERF_TEST(long_period_is_kept)

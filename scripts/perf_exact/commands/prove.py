@@ -2,7 +2,7 @@
 """prove: walk the series. Every build and run is cached, so the walk resumes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ..base.errors import Failure
 from ..base.process import parallel
@@ -18,6 +18,8 @@ from ..verdict.project import Project
 from ..verdict.proofs import Proof
 from ..vm.machine import Machine
 from .options import Options
+
+_STABLE = 'TIER=stable'
 
 
 @dataclass
@@ -76,20 +78,29 @@ def _parts(chosen: Series, topic: str | None) -> dict[str, Series]:
     names = [topic] if topic else [each.name for each in chosen.topics[1:]]
     parts = {f'TOPIC={name}': chosen.only(name) for name in names}
     if not topic:
-        parts['TIER=stable'] = chosen.of_tier('stable')
+        parts[_STABLE] = chosen.of_tier('stable')
     return parts
 
 
 def _part_alone(project: Project, name: str, chosen: Series) -> tuple[int, list[str]]:
-    """How many tests pass with only a part of the series applied, and the failures."""
+    """How many tests pass with only a part of the series applied, and the failures.
+
+    The tier stable also runs on each model that a fix names, as its patches reach their drivers.
+    """
+    machines = [project.machine]
+    if name == _STABLE and project.machine.is_ours:
+        machines += [replace(project.machine, cpu=fix.cpu) for fix in project.series.fixes
+                     if fix.cpu]
     part = project.with_series(chosen)
     try:
         target = part.target(part.kernel(stock=False))
     except Failure as error:
         return 0, [f'{name}: {error}']
-    runs = [runner.run_cached(layer, target, project.machine) for layer in LAYERS]
-    return (sum(run.count('pass') for run in runs),
-            [f'{name}: {failure}' for run in runs for failure in run.failures()])
+    runs = [(machine, runner.run_cached(layer, target, machine))
+            for machine in dict.fromkeys(machines) for layer in LAYERS]
+    return (sum(run.count('pass') for _, run in runs),
+            [f'{name} on {machine}: {failure}' for machine, run in runs
+             for failure in run.failures()])
 
 
 def prove(options: Options) -> int:
