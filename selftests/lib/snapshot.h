@@ -80,25 +80,9 @@ static inline void require_timely_counts(void)
 		skip_test("the PMI skids, and PEBS records have no counter snapshots");
 }
 
-/* EAX of a subleaf of the CPUID leaf that extends the PMU, or 0 if this core lacks it. */
-static inline u32 perfmon_subleaf(int subleaf)
-{
-	unsigned int eax = 0;
-
-#ifdef __x86_64__
-	unsigned int ebx, ecx, edx;
-
-	if (!__get_cpuid_count(0x23, 0, &eax, &ebx, &ecx, &edx) || !(eax & 1 << subleaf))
-		return 0;
-	__get_cpuid_count(0x23, subleaf, &eax, &ebx, &ecx, &edx);
-#endif
-	return eax;
-}
-
 static inline void require_architectural_pebs(void)
 {
-	/* That subleaf lists its counters. */
-	if (!perfmon_subleaf(5))
+	if (!has_architectural_pebs())
 		skip_test("the CPU has no architectural PEBS");
 }
 

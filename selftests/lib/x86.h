@@ -76,6 +76,27 @@ static inline u64 rdpmc(u32 counter)
 
 #endif /* __x86_64__ */
 
+/* EAX of a subleaf of the CPUID leaf that extends the PMU, or 0 if this core lacks it. */
+static inline u32 perfmon_subleaf(int subleaf)
+{
+	unsigned int eax = 0;
+
+#ifdef __x86_64__
+	unsigned int ebx, ecx, edx;
+
+	if (!__get_cpuid_count(0x23, 0, &eax, &ebx, &ecx, &edx) || !(eax & 1 << subleaf))
+		return 0;
+	__get_cpuid_count(0x23, subleaf, &eax, &ebx, &ecx, &edx);
+#endif
+	return eax;
+}
+
+static inline bool has_architectural_pebs(void)
+{
+	/* That subleaf lists its counters. */
+	return perfmon_subleaf(5);
+}
+
 static inline bool is_amd(void)
 {
 	return core_kind() == CORE_AMD;

@@ -277,6 +277,8 @@ PERF_TEST(records_are_read_after_cpu_hotplug)
 
 	use_pmu_of(1);
 	pebs_setup();
+	if (has_architectural_pebs())
+		skip_test("no debug store; pebs_arch has the test for this CPU");
 	attr = pebs_attr(EXACT_A, PEBS_LARGE, PERIOD);
 	attr.precise_ip = 1;
 	s = open_sampler(attr, 0, 1, -1);

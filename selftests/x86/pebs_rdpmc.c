@@ -3,6 +3,7 @@
  * The documented RDPMC loop gives the same count as read().
  */
 #include "../lib/pebs.h"
+#include "../lib/sampling.h"
 
 FIXTURE(rdpmc) {
 	struct sampler s;
@@ -95,6 +96,34 @@ PERF_TEST(unsigned_reader_counts_from_a_reset)
 	fire(EXACT_A, 500);
 
 	EXPECT_VALUE("zero extended count after a reset", unsigned_rdpmc_count(&s.ring), 500);
+}
+
+/* The end of the throttle writes the page from what the read has left. */
+PERF_TEST(is_unchanged_by_a_read_in_a_throttle)
+{
+	struct perf_event_attr attr;
+	struct sampler member;
+	struct leader leader;
+
+	pebs_setup();
+	throttle_every_sample();
+	require_group_throttle();
+	leader = open_leader(pebs_attr(EXACT_A, PEBS_RELOAD, PERIOD), 0, -1);
+	attr = pebs_attr(EXACT_B, PEBS_RELOAD, LONG_PERIOD);
+	attr.disabled = 0;
+	member = open_sampler(attr, 0, -1, leader.fd);
+	enable_event(leader.fd);
+
+	fire(EXACT_B, 500);
+	for (int i = 0; !is_throttled(&leader); i++) {
+		check_bound(i, 100, "the wait for a throttle");
+		cause(EXACT_A, PERIOD);
+	}
+	read_count(member.fd);
+	ASSERT_TRUE(spin_until_unthrottled(&leader));
+	fire(EXACT_B, 100);
+
+	EXPECT_VALUE("RDPMC count", rdpmc_count(&member.ring), 600);
 }
 
 /* Userspace can't see how often the hardware has reloaded the counter. */
