@@ -15,8 +15,8 @@
 #define SECOND		1000000000L
 #define INSTRUCTIONS	0x00c0
 
-/* The most instructions between aiming and arriving; longer than any operation */
-#define LEAD	60000
+/* The most instructions between aiming and arriving; longer than any operation on that CPU */
+#define LEAD	(is_amd ? 80000 : 60000)
 
 /* No trial starts this close to a tick. */
 #define TICK_ROOM	400000
