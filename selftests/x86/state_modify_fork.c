@@ -8,7 +8,8 @@
 
 /* Events that a fork copies after the breakpoint. */
 #define NR_LATER	8
-#define NR_FORKS	24
+#define MOST_FORKS	100
+#define NR_HITS		4
 #define LEAST_STEP	128
 
 static long watched[2];
@@ -97,12 +98,15 @@ static long modify_in_a_fork(struct child *forker, long insns, int fd, char word
 	return copies;
 }
 
-/* The aim closes in on the moment at which the breakpoint's copy takes its id. */
+/*
+ * The aim closes in on the moment at which the breakpoint's copy takes its id.
+ * Forks differ in length, so it widens its steps again if it keeps going one way.
+ */
 PERF_TEST(modify_reaches_a_fork_in_progress)
 {
-	long insns = 4096, step = insns, missed = 0, caught = 0;
+	long insns = 4096, step = insns, missed = 0, caught = 0, hits = 0, streak = 0;
 	struct perf_event_attr attr = watch_attr(1);
-	bool overshot = false;
+	bool overshot = false, was_late = false;
 	struct child forker;
 	int fd;
 
@@ -125,15 +129,20 @@ PERF_TEST(modify_reaches_a_fork_in_progress)
 	map_ring(race->gun, 8);
 	run_realtime();
 
-	for (int i = 0; i < NR_FORKS; i++) {
+	for (int i = 0; i < MOST_FORKS && hits < NR_HITS; i++) {
 		u64 before = read_count(fd);
 		long copies = modify_in_a_fork(&forker, insns, fd, i % 2);
 
 		missed += read_count(fd) - before != 1;
 		caught += copies && copies <= NR_LATER;
+		hits += copies == 1;
 		overshot |= copies;
+		streak = was_late == !!copies ? streak + 1 : 0;
+		was_late = copies;
 		if (!overshot)
 			step = insns;
+		else if (streak > 2)
+			step *= 2;
 		else if (step > LEAST_STEP)
 			step /= 2;
 		insns += copies ? -fewer(step, insns / 2) : step;
