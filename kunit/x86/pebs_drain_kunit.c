@@ -7,6 +7,7 @@
 #include <linux/sched/task.h>
 #include <linux/task_work.h>
 
+#include "lib/ambush.h"
 #include "pebs_events.h"
 
 static void each_sample_traps(struct kunit *test)
@@ -156,12 +157,54 @@ static void throttle_inside_a_drain_keeps_the_record(struct kunit *test)
 	PERF_EXPECT_BETWEEN(test, "count", count, rounds * period, rounds * events);
 }
 
+/* Like a late PMI, this finds the buffer empty, updates the event and writes its page. */
+static void read_in_an_nmi(void *event)
+{
+	u64 count;
+
+	perf_event_read_local(event, &count, NULL, NULL);
+}
+
+static void drain_inside_a_read_leaves_the_page_current(struct kunit *test)
+{
+	struct perf_kunit_ambush *ambush;
+	struct perf_event_mmap_page *page;
+	struct perf_event_attr attr;
+	struct perf_event *quiet;
+	int counts = 0, pages = 0;
+
+	require_pebs(test);
+	start(test, EXACT_A, LARGE, PERIOD);
+	attr = pebs_attr(EXACT_B, LARGE, LONG_PERIOD);
+	quiet = perf_kunit_open_self(test, &attr, NULL);
+	page = perf_kunit_map(test, quiet, 1);
+	perf_kunit_enable(test, quiet);
+	ambush = perf_kunit_ambush_create(test, PERF_KUNIT_NMI, read_in_an_nmi, quiet);
+	perf_kunit_ambush_watch(ambush, &quiet->hw.prev_count);
+
+	for (int nth = 1; perf_kunit_ambush_goes_on(ambush, nth); nth++) {
+		u32 lock = READ_ONCE(page->lock);
+
+		fire(EXACT_B, 100);
+		fire(EXACT_A, 2 * PERIOD);
+		perf_kunit_ambush_arm(ambush, nth);
+		counts += perf_kunit_count(test, quiet) != 100 * nth;
+		perf_kunit_ambush_disarm(ambush);
+		/* With large PEBS there is no RDPMC, so the offset is the count. */
+		pages += READ_ONCE(page->lock) != lock && page->offset != 100 * nth;
+	}
+
+	PERF_EXPECT_VALUE(test, "wrong counts", counts, 0);
+	PERF_EXPECT_VALUE(test, "pages written with an old count", pages, 0);
+}
+
 static struct kunit_case pebs_drain_cases[] = {
 	KUNIT_CASE(each_sample_traps),
 	KUNIT_CASE(pause_loses_only_its_own_samples),
 	KUNIT_CASE(detachment_leaves_earlier_samples),
 	KUNIT_CASE(last_samples_name_their_task),
 	KUNIT_CASE(throttle_inside_a_drain_keeps_the_record),
+	KUNIT_CASE(drain_inside_a_read_leaves_the_page_current),
 	{}
 };
 
