@@ -253,10 +253,14 @@ TEST_F(lbr, call_stack_outlasts_a_switch)
 	sample_call_stack(0, variant->precise_ip);
 }
 
-static void __attribute__((noinline)) switch_to(struct child *child, int calls_deeper)
+static void switch_to(struct child *child, int calls_deeper)
 {
+	void (*deeper)(struct child *child, int calls_deeper) = switch_to;
+
+	/* No inlining */
+	asm("" : "+r" (deeper));
 	if (calls_deeper)
-		switch_to(child, calls_deeper - 1);
+		deeper(child, calls_deeper - 1);
 	else
 		child_call(child, take_branches, 1);
 	/* No tail call */
