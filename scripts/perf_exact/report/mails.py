@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..base import git
+from ..base.process import parallel
 from ..base.progress import say
 from ..series import commits, fitting, hunks, install
 from ..series.commits import Step
@@ -122,9 +123,9 @@ def write(project: Project, folder: Path, sender: str = '', in_batches: bool = F
 
 def write_topics(project: Project, folder: Path, sender: str = '') -> None:
     """Write each topic as a series of its own, in a folder with its name."""
-    for topic in cover_letter.topics(project):
-        write(project.with_series(project.series.only(topic.name)), folder / topic.name, sender,
-              in_batches=True)
+    parallel(lambda topic: write(project.with_series(project.series.only(topic.name)),
+                                 folder / topic.name, sender, in_batches=True),
+             cover_letter.topics(project))
 
 
 def write_fixes(project: Project, named: Sequence[Patch], folder: Path,
