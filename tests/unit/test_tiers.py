@@ -125,8 +125,8 @@ def test_no_figure_comes_from_the_stable_tier(tiered, tmp_path):
 
 
 def test_prove_tries_the_stable_tier_alone(tiered):
-    parts = prove._parts(manifest.load(tiered.root), None)
-    assert names(parts['TIER=stable'].patches) == ['time-one', 'read-three']
+    part = prove._parts(project(tiered, 'all'), None)[-1]
+    assert (part.name, names(part.series.patches)) == ('TIER=stable', ['time-one', 'read-three'])
 
 
 @pytest.mark.parametrize('command', [edit.edit, explore.explore])

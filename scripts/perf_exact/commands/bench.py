@@ -56,7 +56,8 @@ def _emulator(project: Project) -> list[Row]:
     machine = project.machine
     program = toolchain.program(ROOT / 'vpmu/bench/workload.c')
     image = project.kernel(stock=True).image
-    uses = [use for use in EMULATOR_BOUNDS if use != 'lbr' or models.has_lbr(machine.cpu)]
+    uses = [use for use in EMULATOR_BOUNDS
+            if use != 'lbr' or 'amd' not in models.traits(machine.cpu)]
     machines = {'off': dataclasses.replace(machine, pmu=False), **dict.fromkeys(uses, machine)}
     core = max(os.sched_getaffinity(0))
     qemu.binary()

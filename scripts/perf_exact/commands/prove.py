@@ -19,8 +19,6 @@ from ..verdict.proofs import Proof
 from ..vm.machine import Machine
 from .options import Options
 
-_STABLE = 'TIER=stable'
-
 
 @dataclass
 class _Visit:
@@ -28,6 +26,15 @@ class _Visit:
 
     failures: list[str] = field(default_factory=list)
     proofs: dict[str, list[Result]] = field(default_factory=dict)   # by fix
+
+
+@dataclass
+class _Part:
+    """Some of the series, which must pass by itself."""
+
+    name: str       # the variables that select it
+    series: Series
+    machines: list[Machine]
 
 
 def _warnings(project: Project, done: Sequence[Step], tested: Overlay | None) -> list[str]:
@@ -71,35 +78,32 @@ def _visit(project: Project, steps: Sequence[Step], index: int, default: Machine
     return visit
 
 
-def _parts(chosen: Series, topic: str | None) -> dict[str, Series]:
-    """What must pass by itself, by the variables that select it."""
+def _parts(project: Project, topic: str | None) -> list[_Part]:
+    """The tier stable also runs on each model that a fix names, as it reaches their drivers."""
+    chosen, machine = project.series, project.machine
     if chosen.unchosen:
-        return {'The chosen fixes': chosen}
+        return [_Part('The chosen fixes', chosen, [machine])]
     names = [topic] if topic else [each.name for each in chosen.topics[1:]]
-    parts = {f'TOPIC={name}': chosen.only(name) for name in names}
+    parts = [_Part(f'TOPIC={name}', chosen.only(name), [machine]) for name in names]
     if not topic:
-        parts[_STABLE] = chosen.of_tier('stable')
+        named = [replace(machine, cpu=fix.cpu) for fix in chosen.fixes
+                 if fix.cpu and machine.is_ours]
+        parts.append(_Part('TIER=stable', chosen.of_tier('stable'),
+                           list(dict.fromkeys([machine, *named]))))
     return parts
 
 
-def _part_alone(project: Project, name: str, chosen: Series) -> tuple[int, list[str]]:
-    """How many tests pass with only a part of the series applied, and the failures.
-
-    The tier stable also runs on each model that a fix names, as its patches reach their drivers.
-    """
-    machines = [project.machine]
-    if name == _STABLE and project.machine.is_ours:
-        machines += [replace(project.machine, cpu=fix.cpu) for fix in project.series.fixes
-                     if fix.cpu]
-    part = project.with_series(chosen)
+def _part_alone(project: Project, part: _Part) -> tuple[int, list[str]]:
+    """How many tests pass with only a part of the series applied, and the failures."""
+    project = project.with_series(part.series)
     try:
-        target = part.target(part.kernel(stock=False))
+        target = project.target(project.kernel(stock=False))
     except Failure as error:
-        return 0, [f'{name}: {error}']
+        return 0, [f'{part.name}: {error}']
     runs = [(machine, runner.run_cached(layer, target, machine))
-            for machine in dict.fromkeys(machines) for layer in LAYERS]
+            for machine in part.machines for layer in LAYERS]
     return (sum(run.count('pass') for _, run in runs),
-            [f'{name} on {machine}: {failure}' for machine, run in runs
+            [f'{part.name} on {machine}: {failure}' for machine, run in runs
              for failure in run.failures()])
 
 
@@ -128,11 +132,11 @@ def prove(options: Options) -> int:
         if not found:
             passed += 1
 
-    parts = _parts(project.series, options.topic)
-    outcomes = parallel(lambda name: _part_alone(project, name, parts[name]), list(parts))
+    parts = _parts(project, options.topic)
+    outcomes = parallel(lambda part: _part_alone(project, part), parts)
     print(f'{project.setting()}\n\n{table(rows)}\n')
-    for name, (count, found) in zip(parts, outcomes):
-        print(f'{name} alone: {count} pass, {len(found)} fail')
+    for part, (count, found) in zip(parts, outcomes):
+        print(f'{part.name} alone: {count} pass, {len(found)} fail')
         failures += found
         if not found:
             passed += 1

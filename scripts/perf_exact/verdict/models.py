@@ -29,11 +29,6 @@ def has_pebs(cpu: str) -> bool:
     return 'amd' not in traits(cpu)
 
 
-def has_lbr(cpu: str) -> bool:
-    """Whether the model's samples can have branch stacks."""
-    return 'amd' not in traits(cpu)
-
-
 def require_timing_mode(mode: str) -> None:
     """Refuse a mode in which the guest's programs would lose their events."""
     if mode not in TIMING_MODES:
