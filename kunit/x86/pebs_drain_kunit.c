@@ -198,6 +198,82 @@ static void drain_inside_a_read_leaves_the_page_current(struct kunit *test)
 	PERF_EXPECT_VALUE(test, "pages written with an old count", pages, 0);
 }
 
+/* An event is active before it has a counter, and a tracepoint or an NMI can read it then. */
+static void read_inside_an_enable_adds_nothing(struct kunit *test)
+{
+	struct perf_kunit_ambush *ambush;
+	struct perf_event *event, *other;
+	int counts = 0;
+
+	require_pebs(test);
+	event = open_mapped(test, pebs_attr(EXACT_B, LARGE, LONG_PERIOD), 0);
+	other = open_mapped(test, pebs_attr(EXACT_A, LARGE, PERIOD), 0);
+	ambush = perf_kunit_ambush_create(test, PERF_KUNIT_NMI, read_in_an_nmi, event);
+	perf_kunit_ambush_watch(ambush, &event->hw.state);
+
+	for (int nth = 1; perf_kunit_ambush_goes_on(ambush, nth); nth++) {
+		perf_kunit_ambush_arm(ambush, nth);
+		perf_kunit_enable(test, event);
+		perf_kunit_ambush_disarm(ambush);
+		fire(EXACT_B, 100);
+		perf_kunit_disable(test, event);
+		counts += perf_kunit_count(test, event) != 100 * nth;
+
+		/* This leaves a higher value in the counter. */
+		perf_kunit_enable(test, other);
+		perf_kunit_disable(test, other);
+	}
+
+	PERF_EXPECT_VALUE(test, "wrong counts", counts, 0);
+}
+
+static void read_a_member_inside_a_drain(struct kunit *test, enum pebs_mode mode)
+{
+	struct perf_event_attr attr = pebs_attr(EXACT_A, LARGE, PERIOD);
+	struct perf_event *leader, *member;
+	struct perf_kunit_ambush *ambush;
+	struct perf_kunit_sample sample;
+	int samples = 0, counts = 0;
+
+	attr.sample_type |= PERF_SAMPLE_READ;
+	attr.read_format = PERF_FORMAT_GROUP;
+	leader = open_mapped(test, attr, 0);
+	attr = pebs_attr(EXACT_B, mode, LONG_PERIOD);
+	attr.disabled = 0;
+	member = perf_kunit_open_self(test, &attr, leader);
+	ambush = perf_kunit_ambush_create(test, PERF_KUNIT_NMI, read_in_an_nmi, member);
+	perf_kunit_ambush_watch(ambush, &member->count);
+
+	for (int nth = 1; perf_kunit_ambush_goes_on(ambush, nth); nth++) {
+		perf_kunit_enable(test, leader);
+		fire(EXACT_B, 100);
+		cause(EXACT_A, PERIOD + perf_kunit_pebs_shadow);
+		fire(EXACT_B, 50);
+		perf_kunit_ambush_arm(ambush, nth);
+		perf_kunit_count(test, member);
+		perf_kunit_ambush_disarm(ambush);
+		perf_kunit_disable(test, leader);
+
+		PERF_ASSERT(test, perf_kunit_next_sample(test, leader, &sample));
+		samples += sample.read.member[1].count != 150 * nth - 50;
+		counts += perf_kunit_count(test, member) != 150 * nth;
+	}
+	perf_kunit_ambush_forget_words(ambush);
+
+	PERF_EXPECT_VALUE(test, "samples with a later count", samples, 0);
+	PERF_EXPECT_VALUE(test, "wrong counts", counts, 0);
+}
+
+/* With counter snapshots, the record waits for the read. A BPF program can read there too. */
+static void read_inside_a_drain_changes_no_sample(struct kunit *test)
+{
+	require_pebs(test);
+	read_a_member_inside_a_drain(test, COUNTING);
+	/* An empty drain of the debug store updates every auto-reload event. */
+	if (!per_cpu(cpu_hw_events, 0).ds)
+		read_a_member_inside_a_drain(test, LARGE);
+}
+
 static struct kunit_case pebs_drain_cases[] = {
 	KUNIT_CASE(each_sample_traps),
 	KUNIT_CASE(pause_loses_only_its_own_samples),
@@ -205,6 +281,8 @@ static struct kunit_case pebs_drain_cases[] = {
 	KUNIT_CASE(last_samples_name_their_task),
 	KUNIT_CASE(throttle_inside_a_drain_keeps_the_record),
 	KUNIT_CASE(drain_inside_a_read_leaves_the_page_current),
+	KUNIT_CASE(read_inside_an_enable_adds_nothing),
+	KUNIT_CASE(read_inside_a_drain_changes_no_sample),
 	{}
 };
 

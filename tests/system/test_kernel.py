@@ -106,6 +106,16 @@ def test_the_suite_passes_on_rough_hardware(make, tmp_path, layer, cpu, mode):
     make(layer, CPU=cpu, MODE=mode, OUT=tmp_path)
 
 
+def test_every_fault_applies_on_the_series(linux):
+    patches = [patch.path for patch in manifest.load().patches]
+    faults = sorted((ROOT / 'patches/faults').glob('*.patch'))
+    with overlay.excerpt(linux, overlay.touched([*patches, *faults])) as folder:
+        git.run(folder, 'apply', *patches)
+        assert faults
+        assert [fault.name for fault in faults
+                if git.attempt(folder, 'apply', '--check', fault).returncode] == []
+
+
 def test_the_faults_that_we_descend_from_are_caught(make):
     assert make('faults', FAULTS='origins').stdout.count('\ncaught ') >= 7
 
