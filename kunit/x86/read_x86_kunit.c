@@ -24,10 +24,11 @@ static void end_the_period(void *unused)
 struct pair {
 	struct perf_event *event, *twin;
 	struct perf_kunit_ambush *ambush;
+	u64 period;
 	u64 seen;		/* by the last NMI */
 };
 
-static struct pair *open_pair(struct kunit *test, void (*nmi)(void *pair))
+static struct pair *open_pair(struct kunit *test, u64 period, void (*nmi)(void *pair))
 {
 	struct perf_event_attr attr = perf_kunit_attr(PERF_TYPE_HARDWARE,
 						      PERF_COUNT_HW_INSTRUCTIONS);
@@ -37,7 +38,8 @@ static struct pair *open_pair(struct kunit *test, void (*nmi)(void *pair))
 	perf_kunit_set_samples_per_tick(test, INT_MAX);
 	sched_set_fifo_low(current);
 	attr.disabled = 1;
-	attr.sample_period = PERIOD;
+	attr.sample_period = period;
+	p->period = period;
 	p->event = perf_kunit_try_open(test, &attr, 0, -1, NULL);
 	if (IS_ERR(p->event))
 		kunit_skip(test, "needs a hardware PMU");
@@ -53,12 +55,12 @@ static struct pair *open_pair(struct kunit *test, void (*nmi)(void *pair))
 	return p;
 }
 
-/* Read late in a period, with the NMI at the @nth access. Returns whether the count is wrong. */
+/* Read late in PERIOD, with the NMI at the @nth access. Returns whether the count is wrong. */
 static bool miscounts(struct kunit *test, struct pair *p, int nth)
 {
 	s64 count;
 
-	perf_kunit_set_period(test, p->event, PERIOD);
+	perf_kunit_set_period(test, p->event, p->period);
 	perf_kunit_ioctl(test, p->event, PERF_EVENT_IOC_RESET, PERF_IOC_FLAG_GROUP);
 	perf_kunit_enable(test, p->event);
 	burn(PERIOD * 3 / 4);
@@ -73,7 +75,7 @@ static bool miscounts(struct kunit *test, struct pair *p, int nth)
 
 static void pmi_in_a_read_takes_its_sample(struct kunit *test)
 {
-	struct pair *p = open_pair(test, end_the_period);
+	struct pair *p = open_pair(test, PERIOD, end_the_period);
 	int missing = 0, wrong = 0;
 
 	for (int nth = 1; perf_kunit_ambush_goes_on(p->ambush, nth); nth++) {
@@ -94,9 +96,10 @@ static void read_the_count(void *pair)
 	perf_event_read_local(p->event, &p->seen, NULL, NULL);
 }
 
+/* The period doesn't end, because a PMI can interrupt a debug exception, but no real NMI. */
 static void nmi_in_a_read_sees_the_count(struct kunit *test)
 {
-	struct pair *p = open_pair(test, read_the_count);
+	struct pair *p = open_pair(test, 1000 * PERIOD, read_the_count);
 	int behind = 0, wrong = 0;
 
 	for (int nth = 1; perf_kunit_ambush_goes_on(p->ambush, nth); nth++) {

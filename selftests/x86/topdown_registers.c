@@ -205,6 +205,31 @@ PERF_TEST(overflow_from_elsewhere_is_no_wrap)
 	EXPECT_VALUE("interrupts", drain_ring(&other.ring).samples, 1);
 }
 
+/* If PMIs skid, the other event's lands at another place in the group's start in each round. */
+PERF_TEST(overflow_found_during_the_start_is_no_wrap)
+{
+	long rounds = 0, samples = 0;
+	struct topdown group;
+	struct sampler other;
+
+	topdown_setup();
+	other = start_sampler(EXACT_B, PEBS_PLAIN, 10);
+	group = open_topdown(slots_attr(), 0, -1);
+
+	for (long delay = 0; delay <= pmi_skid() / 3; delay += 2, rounds++) {
+		write_msr(MSR_GLOBAL_STATUS_SET, STATUS_FIXED_CTR3);
+		fire(EXACT_B, 10);
+		for (long i = 0; i < delay; i++)
+			asm volatile("");
+		enable_event(group.slots);
+		disable_event(group.slots);
+		samples += drain_ring(&other.ring).samples;
+	}
+
+	EXPECT_VALUE("wraps", read_count(group.slots) / COUNTER_RANGE, 0);
+	EXPECT_VALUE("interrupts", samples, rounds);
+}
+
 /* Each sample reads the group in the PMI, and so clears the registers. */
 PERF_TEST(samples_of_a_member_lose_nothing)
 {
