@@ -324,6 +324,34 @@ PERF_TEST(call_stack_of_a_child_outlasts_a_switch)
 	expect_call_stack(&s);
 }
 
+/* The same, beside an event that never fits. The child's own events have run by then. */
+PERF_TEST(call_stack_of_a_child_beside_another_filter)
+{
+	struct perf_event_attr attr;
+	struct sampler s;
+	pid_t pid;
+
+	require_lbr();
+	attr = call_stack_attr();
+	attr.inherit = 1;
+	attr.pinned = 1;
+	s = start(attr, 0);
+	attr.pinned = 0;
+	attr.branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_ANY;
+	start(attr, 0);
+	pid = fork();
+	if (pid < 0)
+		die("fork");
+	if (!pid) {
+		sleep_for(20000 * USEC);
+		sleep_and_branch(5 * PERIOD);
+		_exit(0);
+	}
+	sleep_for(5000 * USEC);
+	waitpid(pid, NULL, 0);
+	expect_call_stack(&s);
+}
+
 /*
  * An open fault. The swaps hand the first child's events to the parent, and on
  * to a second child. When that exits, they free the first one's saved stack.

@@ -208,25 +208,36 @@ PERF_TEST(overflow_from_elsewhere_is_no_wrap)
 /* If PMIs skid, the other event's lands at another place in the group's start in each round. */
 PERF_TEST(overflow_found_during_the_start_is_no_wrap)
 {
+	struct perf_event_attr attr;
 	long rounds = 0, samples = 0;
-	struct topdown group;
 	struct sampler other;
+	int slots;
 
 	topdown_setup();
-	other = start_sampler(EXACT_B, PEBS_PLAIN, 10);
-	group = open_topdown(slots_attr(), 0, -1);
+	require_exact_events();
+	/* This one stays on the PMU, so that little comes before the start. */
+	attr = pebs_attr(EXACT_B, PEBS_PLAIN, 10);
+	attr.pinned = 1;
+	other = open_sampler(attr, 0, -1, -1);
+	enable_event(other.fd);
+	attr = slots_attr();
+	slots = open_self(&attr, -1);
+	open_metric(attr, BACK_END, 0, -1, slots);
 
 	for (long delay = 0; delay <= pmi_skid() / 3; delay += 2, rounds++) {
 		write_msr(MSR_GLOBAL_STATUS_SET, STATUS_FIXED_CTR3);
 		fire(EXACT_B, 10);
 		for (long i = 0; i < delay; i++)
 			asm volatile("");
-		enable_event(group.slots);
-		disable_event(group.slots);
+		enable_event(slots);
+		await_pmi();
+		disable_event(slots);
 		samples += drain_ring(&other.ring).samples;
+		/* Stay below the throttle. */
+		sleep_for(100 * USEC);
 	}
 
-	EXPECT_VALUE("wraps", read_count(group.slots) / COUNTER_RANGE, 0);
+	EXPECT_VALUE("wraps", read_count(slots) / COUNTER_RANGE, 0);
 	EXPECT_VALUE("interrupts", samples, rounds);
 }
 
