@@ -18,7 +18,7 @@ from perf_exact.verdict.project import Project
 from toy import CORE, git, replace, snapshot
 
 # The commit of each release that isn't named after one
-COMMITS = {'r3': '7f04cd3', 'r4': 'aaf105b'}
+COMMITS = {'r3': '7f04cd3', 'r4': 'aaf105b', 'r9': '4fa1fcd'}
 
 
 def printed_commands(message):
@@ -151,7 +151,8 @@ def test_no_part_of_the_present_series_is_taken_for_a_release(tmp_path, line, ti
     ('8da7370', '6.1', 'TIER=stable TOPIC=state', 'all', False),
     ('r3', '7.3', '', 'all', True),
     ('r3', '6.1', 'TIER=stable', 'stable', False),
-    ('r4', '6.12', '', 'all', False)])
+    ('r4', '6.12', '', 'all', False),
+    ('r9', '6.12', 'TIER=stable TOPIC=branch', 'stable', False)])
 def test_a_real_tree(make, checkout_of, tmp_path, name, line, old, tier, in_git):
     tree = thin_tree(line, tmp_path / 'my linux')
     if in_git:
