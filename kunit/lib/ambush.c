@@ -77,7 +77,8 @@ void perf_kunit_ambush_arm(struct perf_kunit_ambush *ambush, int nth)
 bool perf_kunit_ambush_disarm(struct perf_kunit_ambush *ambush)
 {
 	ambush->to_go = 0;
-	irq_work_sync(&ambush->work);
+	if (ambush->kind == PERF_KUNIT_IRQ)
+		irq_work_sync(&ambush->work);
 	return ambush->sprung;
 }
 
