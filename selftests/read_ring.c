@@ -19,6 +19,20 @@ static struct perf_event_attr reporter_attr(void)
 	return attr;
 }
 
+static u64 unread_bytes(const struct ring *ring)
+{
+	return __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE) - ring->page->data_tail;
+}
+
+/* One writer can also publish the space that the other has yet to fill. */
+static bool next_is_written(const struct ring *ring)
+{
+	struct perf_event_header header;
+
+	copy_from_ring(ring, &header, sizeof(header));
+	return header.size >= sizeof(header) && header.size <= unread_bytes(ring);
+}
+
 /* Write records until the child's have all come. Returns 1 at the first that isn't visible. */
 static int rename_during_exec(struct ring *ring, struct child *child)
 {
@@ -30,7 +44,10 @@ static int rename_during_exec(struct ring *ring, struct child *child)
 		bool visible = false;
 
 		prctl(PR_SET_NAME, "renamed");
-		while (next_record(ring, &record)) {
+		while (unread_bytes(ring)) {
+			if (!next_is_written(ring))
+				return 1;
+			next_record(ring, &record);
 			visible |= record.header.type == PERF_RECORD_COMM;
 			reads += record.header.type == PERF_RECORD_READ;
 		}
