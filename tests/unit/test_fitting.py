@@ -2,6 +2,7 @@
 """Trees in between: merges, other versions of a patch, and a part of the series."""
 
 import json
+import re
 import shutil
 from dataclasses import replace as changed
 
@@ -61,6 +62,16 @@ def test_a_change_in_or_beside_a_patchs_lines_is_a_conflict(toy, apply, standing
     assert standings()['read-three'] == ('conflicts', None)
     assert '--partial' in apply(status=1).stderr
     assert snapshot(toy.tree) == before
+
+
+def test_a_removal_is_not_taken_for_present_beside_a_change(toy, standings):
+    patch = toy.patch('read-three')
+    patch.write_text(re.sub(r'(@@ -\d+,7 \+\d+),7', r'\1,6', patch.read_text())
+                     .replace('+long line40;\n', ''))
+    replace(toy.tree / CORE, 'int line39;', 'char line39;')
+    assert standings()['read-three'] == ('conflicts', None)
+    replace(toy.tree / CORE, 'int line40;\n', '')
+    assert standings()['read-three'] == ('is there already', None)
 
 
 def version_for(toy, folder, old, new):

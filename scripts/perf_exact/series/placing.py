@@ -140,6 +140,18 @@ def _has_added_lines(folder: Path, version: Version) -> bool:
     return present.issuperset(re.findall(rb'(?m)^\+(?!\+\+ )(.*)', overlay.read(version.path)))
 
 
+def _has_removed_lines(folder: Path, origin: Placed) -> bool:
+    """Whether all that a patch removes is still there. A merge would only put it in twice."""
+    def count(files: Overlay, removed: bytes) -> int:
+        return sum((text or b'').count(removed) for text in files.values())
+
+    runs = [re.sub(rb'(?m)^-', b'', run) for run in re.findall(
+        rb'(?m)(?:^-(?!--).*\n)+', overlay.read(origin.version.path).partition(b'\n---\n')[2])]
+    gone = [run for run in runs if count(origin.after, run) < count(origin.before, run)]
+    here = contents(folder, set(origin.before))
+    return bool(gone) and all(count(here, run) >= count(origin.before, run) for run in gone)
+
+
 def take_out(folder: Path, candidates: Sequence[Version]) -> bool:
     """Reverse a patch if the excerpt has all of one of its versions. Tell whether it had."""
     likely = [version for version in candidates if _has_added_lines(folder, version)]
@@ -147,5 +159,6 @@ def take_out(folder: Path, candidates: Sequence[Version]) -> bool:
            for version in likely):
         return True
     undoing = (replace(origin, before=origin.after, after=origin.before)
-               for version in likely for origin in _origins(version, None) if origin)
+               for version in likely for origin in _origins(version, None)
+               if origin and not _has_removed_lines(folder, origin))
     return any(_by_merge(folder, each.version, each, merging.close) for each in undoing)
