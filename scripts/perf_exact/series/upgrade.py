@@ -110,7 +110,9 @@ def _expected(tree: Tree, release: Release, found: Sequence[OldPatch]) -> list[O
     complete = set() if any(_lists_skips(tree, test) for test in tests) else set(topics)
     expected = []
     for patch in _patches(tree, release):
-        if (complete if patch.optional else topics).intersection(patch.topics):
+        # Another topic may need it only for an optional patch.
+        is_own = not patch.optional and patch.name.partition('-')[0] in topics
+        if is_own or complete.intersection(patch.topics):
             expected.append(patch)
         if patch.optional and patch not in found:
             complete.difference_update(patch.topics)
