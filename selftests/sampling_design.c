@@ -36,7 +36,8 @@ static void expect_new_period_in_nanoseconds(enum target_kind kind)
 			target.child.pid = 0;
 		}
 
-		EXPECT_VALUE("samples in 2.2 ms", drain_ring(&ring).samples, 4);
+		/* The spin can end late, so go by the time that the clock has counted. */
+		EXPECT_VALUE("samples", drain_ring(&ring).samples, read_count(fd) / (500 * USEC));
 	}
 }
 

@@ -227,18 +227,24 @@ static void read_inside_an_enable_adds_nothing(struct kunit *test)
 	PERF_EXPECT_VALUE(test, "wrong counts", counts, 0);
 }
 
-static void read_a_member_inside_a_drain(struct kunit *test, enum pebs_mode mode)
+/* Its samples have the counts of its group. */
+static struct perf_event *open_reader(struct kunit *test)
 {
 	struct perf_event_attr attr = pebs_attr(EXACT_A, LARGE, PERIOD);
-	struct perf_event *leader, *member;
+
+	attr.sample_type |= PERF_SAMPLE_READ;
+	attr.read_format = PERF_FORMAT_GROUP;
+	return open_mapped(test, attr, 0);
+}
+
+static void read_a_member_inside_a_drain(struct kunit *test, enum pebs_mode mode)
+{
+	struct perf_event_attr attr = pebs_attr(EXACT_B, mode, LONG_PERIOD);
+	struct perf_event *leader = open_reader(test), *member;
 	struct perf_kunit_ambush *ambush;
 	struct perf_kunit_sample sample;
 	int samples = 0, counts = 0;
 
-	attr.sample_type |= PERF_SAMPLE_READ;
-	attr.read_format = PERF_FORMAT_GROUP;
-	leader = open_mapped(test, attr, 0);
-	attr = pebs_attr(EXACT_B, mode, LONG_PERIOD);
 	attr.disabled = 0;
 	member = perf_kunit_open_self(test, &attr, leader);
 	ambush = perf_kunit_ambush_create(test, PERF_KUNIT_NMI, read_in_an_nmi, member);
@@ -274,6 +280,51 @@ static void read_inside_a_drain_changes_no_sample(struct kunit *test)
 		read_a_member_inside_a_drain(test, LARGE);
 }
 
+struct peek {
+	struct perf_event *event;
+	u64 count;
+};
+
+static void peek_in_an_nmi(void *data)
+{
+	struct peek *peek = data;
+
+	perf_event_read_local(peek->event, &peek->count, NULL, NULL);
+}
+
+/* No snapshot has the sibling of a closed leader, so no drain is a reason to leave it stale. */
+static void orphan_is_current_inside_a_drain(struct kunit *test)
+{
+	struct perf_kunit_ambush *ambush;
+	struct perf_event *leader, *other;
+	struct perf_event_attr attr;
+	struct peek peek;
+	int stale = 0;
+
+	require_pebs(test);
+	leader = open_reader(test);
+	attr = pebs_attr(EXACT_B, COUNTING, 0);
+	attr.disabled = 0;
+	peek.event = perf_kunit_open_self(test, &attr, leader);
+	perf_kunit_enable(test, leader);
+	perf_kunit_close(test, leader);
+	other = start(test, EXACT_A, LARGE, PERIOD);
+	ambush = perf_kunit_ambush_create(test, PERF_KUNIT_NMI, peek_in_an_nmi, &peek);
+	perf_kunit_ambush_watch(ambush, &other->count);
+
+	for (int nth = 1; perf_kunit_ambush_goes_on(ambush, nth); nth++) {
+		peek.count = 100 * nth;
+		fire(EXACT_B, 100);
+		fire(EXACT_A, 2 * PERIOD);
+		perf_kunit_ambush_arm(ambush, nth);
+		perf_kunit_count(test, other);
+		perf_kunit_ambush_disarm(ambush);
+		stale += peek.count != 100 * nth;
+	}
+
+	PERF_EXPECT_VALUE(test, "stale counts", stale, 0);
+}
+
 static struct kunit_case pebs_drain_cases[] = {
 	KUNIT_CASE(each_sample_traps),
 	KUNIT_CASE(pause_loses_only_its_own_samples),
@@ -283,6 +334,7 @@ static struct kunit_case pebs_drain_cases[] = {
 	KUNIT_CASE(drain_inside_a_read_leaves_the_page_current),
 	KUNIT_CASE(read_inside_an_enable_adds_nothing),
 	KUNIT_CASE(read_inside_a_drain_changes_no_sample),
+	KUNIT_CASE(orphan_is_current_inside_a_drain),
 	{}
 };
 

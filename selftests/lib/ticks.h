@@ -39,6 +39,13 @@ static inline void spin_until_tick(void)
 	}
 }
 
+/* Stay on the CPU until no tick is due for @ns. */
+static inline void keep_clear_of_tick(long ns)
+{
+	if (tick_length() - (long)(clock_ns(CLOCK_MONOTONIC) % tick_length()) < ns)
+		spin_until_tick();
+}
+
 /*
  * Return just after a tick that has found the caller running. Ticks come at
  * multiples of their length, so it can sleep through most of the wait.

@@ -68,6 +68,12 @@ static inline void topdown_setup(void)
 	EXPECT_AT_LEAST("slots of the work", work_slots, WORK_ROUNDS);
 }
 
+static inline void require_clear_mode(void)
+{
+	if (access(pmu_path("format/metrics_clear"), F_OK))
+		skip_test("RDPMC can't clear the metrics");
+}
+
 /* An enabled metric, for a leader that was opened with @attr. */
 static inline int open_metric(struct perf_event_attr attr, int metric, pid_t pid, int cpu,
 			      int leader)

@@ -3,6 +3,7 @@
  * A sample's branch stack has the last branches of its task that pass its event's filter.
  */
 #include "../lib/branches.h"
+#include "../lib/ticks.h"
 
 #include <sys/utsname.h>
 
@@ -125,6 +126,8 @@ static long expect_cycle(struct sampler *s, const struct branch *cycle, int nr)
 
 static void sample_once(void)
 {
+	/* The return from an interrupt is a branch too, and would take an entry. */
+	keep_clear_of_tick(50 * USEC);
 	call_in_a_loop(PERIOD * 7 / 4);
 }
 
@@ -212,6 +215,16 @@ TEST_F(lbr, events_that_run_together_have_their_own_filters)
 		     has_architectural_lbr() ? depth : 0);
 }
 
+TEST_F(lbr, types_outlast_a_third_event)
+{
+	struct sampler s = start_filter(TYPED, variant->precise_ip, true);
+
+	start_filter(PERF_SAMPLE_BRANCH_ANY, 0, false);
+	disable_event(start_filter(TYPED, 0, false).fd);
+	sample_once();
+	EXPECT_VALUE("entries with their type", expect_cycle(&s, round_branches, 3), depth);
+}
+
 /* Its first sample is in the loop of sleep_and_branch(). */
 static struct perf_event_attr call_stack_attr(void)
 {
@@ -253,18 +266,23 @@ TEST_F(lbr, call_stack_outlasts_a_switch)
 	sample_call_stack(0, variant->precise_ip);
 }
 
-static void switch_to(struct child *child, int calls_deeper)
+static void call_deeper(int calls, step_fn *step, long arg)
 {
-	void (*deeper)(struct child *child, int calls_deeper) = switch_to;
+	void (*deeper)(int calls, step_fn *step, long arg) = call_deeper;
 
 	/* No inlining */
 	asm("" : "+r" (deeper));
-	if (calls_deeper)
-		deeper(child, calls_deeper - 1);
+	if (calls)
+		deeper(calls - 1, step, arg);
 	else
-		child_call(child, take_branches, 1);
+		step(arg);
 	/* No tail call */
 	asm volatile("");
+}
+
+static void switch_to(long child)
+{
+	child_call((struct child *)child, take_branches, 1);
 }
 
 /* The child's own event uses the LBR in between, so the stack has to be restored. */
@@ -278,13 +296,88 @@ PERF_TEST(call_stack_forgets_an_earlier_switch)
 	child = child_start();
 	start(call_stack_attr(), child.pid);
 	s = start(call_stack_attr(), 0);
-	switch_to(&child, 15);
-	switch_to(&child, 0);
+	call_deeper(15, switch_to, (long)&child);
+	call_deeper(0, switch_to, (long)&child);
 	take_branches(5 * PERIOD);
 
 	stack = first_stack(&s);
 	EXPECT_VALUE("calls on the stack", stack.nr, 1);
 	EXPECT_VALUE("target of the last", stack.entry[0].to, ADDRESS(take_branches));
+}
+
+enum intruder { EXITS, EXITS_AFTER_A_SWAP, DISABLES };
+
+static void exit_at_once(long fd)
+{
+	_exit(0);
+}
+
+static void disable_and_exit(long fd)
+{
+	disable_event(fd);
+	_exit(0);
+}
+
+/* Wait for a byte, fill the LBR with calls, and leave it without a context switch. */
+static void intrude(enum intruder kind, int go)
+{
+	struct perf_event_attr attr = call_stack_attr();
+	int fd;
+	char c;
+
+	attr.inherit = kind == EXITS_AFTER_A_SWAP;
+	fd = start(attr, 0).fd;
+	if (kind == EXITS_AFTER_A_SWAP && fork())
+		_exit(wait(NULL) < 0);
+	/* The kernel resets the LBR only for an event that has never run. */
+	if (kind == DISABLES)
+		disable_event(fd);
+	if (read(go, &c, 1) != 1)
+		_exit(1);
+	if (kind == DISABLES)
+		enable_event(fd);
+	call_deeper(depth, kind == DISABLES ? disable_and_exit : exit_at_once, fd);
+}
+
+/* The intruder runs while the caller sleeps. */
+static void sleep_through(enum intruder kind)
+{
+	struct sampler s;
+	int go[2], status;
+	pid_t pid;
+
+	require_lbr();
+	if (pipe(go))
+		die("pipe");
+	pid = fork();
+	if (pid < 0)
+		die("fork");
+	if (!pid)
+		intrude(kind, go[0]);
+	sleep_for(5000 * USEC);
+
+	s = start(call_stack_attr(), 0);
+	if (write(go[1], "", 1) != 1)
+		die("write");
+	sleep_and_branch(5 * PERIOD);
+	expect_call_stack(&s);
+	if (waitpid(pid, &status, 0) < 0 || status)
+		die("the intruder has failed");
+}
+
+PERF_TEST(call_stack_outlasts_an_exit)
+{
+	sleep_through(EXITS);
+}
+
+PERF_TEST(call_stack_outlasts_an_exit_after_a_swap)
+{
+	sleep_through(EXITS_AFTER_A_SWAP);
+}
+
+PERF_TEST(call_stack_outlasts_a_disable)
+{
+	sleep_through(DISABLES);
 }
 
 static bool stack_is_kept_in_the_task(void)
@@ -303,7 +396,7 @@ PERF_TEST(call_stack_of_a_cpu_event_outlasts_a_switch)
 }
 
 /* The child runs with its parent's events, because their contexts are swapped. */
-PERF_TEST(call_stack_of_a_child_outlasts_a_switch)
+static void sample_a_child(bool beside_another_filter)
 {
 	struct perf_event_attr attr;
 	struct sampler s;
@@ -312,44 +405,37 @@ PERF_TEST(call_stack_of_a_child_outlasts_a_switch)
 	require_lbr();
 	attr = call_stack_attr();
 	attr.inherit = 1;
+	attr.pinned = beside_another_filter;
 	s = start(attr, 0);
+	if (beside_another_filter) {
+		attr.pinned = 0;
+		attr.branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_ANY;
+		start(attr, 0);
+	}
 	pid = fork();
 	if (pid < 0)
 		die("fork");
 	if (!pid) {
+		if (beside_another_filter)
+			sleep_for(20000 * USEC);
 		sleep_and_branch(5 * PERIOD);
 		_exit(0);
 	}
+	if (beside_another_filter)
+		sleep_for(5000 * USEC);
 	waitpid(pid, NULL, 0);
 	expect_call_stack(&s);
 }
 
-/* The same, beside an event that never fits. The child's own events have run by then. */
+PERF_TEST(call_stack_of_a_child_outlasts_a_switch)
+{
+	sample_a_child(false);
+}
+
+/* The other event never fits. The child's own events have run before its stack is saved. */
 PERF_TEST(call_stack_of_a_child_beside_another_filter)
 {
-	struct perf_event_attr attr;
-	struct sampler s;
-	pid_t pid;
-
-	require_lbr();
-	attr = call_stack_attr();
-	attr.inherit = 1;
-	attr.pinned = 1;
-	s = start(attr, 0);
-	attr.pinned = 0;
-	attr.branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_ANY;
-	start(attr, 0);
-	pid = fork();
-	if (pid < 0)
-		die("fork");
-	if (!pid) {
-		sleep_for(20000 * USEC);
-		sleep_and_branch(5 * PERIOD);
-		_exit(0);
-	}
-	sleep_for(5000 * USEC);
-	waitpid(pid, NULL, 0);
-	expect_call_stack(&s);
+	sample_a_child(true);
 }
 
 /*

@@ -86,6 +86,22 @@ TEST_F(core, read_of_a_member_is_current)
 	EXPECT_VALUE("count after a reset", read_count(b), 0);
 }
 
+/* Without snapshots, stock has this wrong, and the tests of RDPMC show that. */
+PERF_TEST(rdpmc_of_a_member_outlasts_a_reset)
+{
+	struct sampler a, b;
+
+	pebs_setup();
+	require_snapshots();
+	a = open_reader(PEBS_RELOAD);
+	b = open_sampler(enabled(exact_attr(EXACT_B)), 0, -1, a.fd);
+	enable_event(a.fd);
+	reset_event(b.fd);
+	fire(EXACT_B, 500);
+
+	EXPECT_VALUE("RDPMC count", rdpmc_count(&b.ring), 500);
+}
+
 TEST_F(core, read_without_auto_reload_is_current)
 {
 	struct sampler a = open_reader(PEBS_SINGLE);

@@ -135,8 +135,7 @@ PERF_TEST(metric_stops_in_clear_mode)
 	struct perf_event_attr attr = slots_attr();
 
 	topdown_setup();
-	if (access(pmu_path("format/metrics_clear"), F_OK))
-		skip_test("RDPMC can't clear the metrics");
+	require_clear_mode();
 	attr.config1 = 1;
 	stop_a_metric(attr);
 }

@@ -2,7 +2,7 @@
 /*
  * A topdown group counts each slot once, whatever else befalls its two registers.
  */
-#include "../lib/pebs.h"
+#include "../lib/snapshot.h"
 #include "../lib/ticks.h"
 #include "../lib/topdown.h"
 
@@ -68,35 +68,47 @@ PERF_TEST(idle_group_follows_a_slots_event)
 	return_after(open_self(&attr, -1));
 }
 
-/* Read the leader in @format, or else a metric, while the group is throttled. */
-static void read_throttled(u64 format, bool metric)
+static struct topdown open_throttling(u64 format, bool clear)
 {
 	struct perf_event_attr attr = slots_attr();
-	struct leader leader = {};
 	struct topdown group;
 
-	topdown_setup();
 	require_exact_events();
 	throttle_every_sample();
 	require_group_throttle();
 
 	attr.read_format = format;
+	attr.config1 = clear;
 	group = open_topdown(attr, 0, -1);
-	leader.ring = map_ring(group.slots, 1);
-	attr = pebs_attr(EXACT_B, PEBS_PLAIN, 10);
-	attr.disabled = 0;
-	open_self(&attr, group.slots);
+	add_member(pebs_attr(EXACT_B, PEBS_PLAIN, 10), group.slots);
+	return group;
+}
+
+/* Start the group, do work(2), and read @fd while the group is throttled. */
+static void read_in_a_throttle(const struct topdown *group, int fd)
+{
+	struct leader leader = { .ring = map_ring(group->slots, 1) };
 
 	pass_tick();
-	enable_event(group.slots);
+	enable_event(group->slots);
 	work(2);
 	for (int i = 0; !is_throttled(&leader); i++) {
 		check_bound(i, 100, "the wait for a throttle");
 		cause(EXACT_B, 10);
 	}
-	read_count(metric ? group.metric[BACK_END] : group.slots);
+	read_count(fd);
 	EXPECT_VALUE("throttled after the read", is_throttled(&leader), true);
 	EXPECT_VALUE("throttle ended", spin_until_unthrottled(&leader), true);
+}
+
+/* Read the leader in @format, or else a metric. */
+static void read_throttled(u64 format, bool metric)
+{
+	struct topdown group;
+
+	topdown_setup();
+	group = open_throttling(format, false);
+	read_in_a_throttle(&group, metric ? group.metric[BACK_END] : group.slots);
 	work(1);
 	disable_event(group.slots);
 
@@ -117,6 +129,18 @@ PERF_TEST(throttled_leader_is_read)
 PERF_TEST(throttled_metric_is_read)
 {
 	read_throttled(0, true);
+}
+
+PERF_TEST(read_is_throttled_in_clear_mode)
+{
+	struct topdown group;
+
+	topdown_setup();
+	require_clear_mode();
+	group = open_throttling(0, true);
+	read_in_a_throttle(&group, group.slots);
+	work(3);
+	expect_totals(&group, 5);
 }
 
 /* A write to the registers stands in for hours in the back end. */
@@ -290,21 +314,47 @@ PERF_TEST(precise_slots_event_samples_alone)
 	EXPECT_VALUE("samples", drain_ring(&slots.ring).samples, 3);
 }
 
+static void require_metrics_in_records(void)
+{
+	if (perfmon_version() < 6)
+		skip_test("PEBS records have no metrics");
+}
+
+static struct sampler open_recorder(enum exact_event event, const struct topdown *group)
+{
+	struct perf_event_attr attr = reading(pebs_attr(event, PEBS_SINGLE, 100));
+
+	return open_sampler(enabled(attr), 0, -1, group->slots);
+}
+
+PERF_TEST(records_follow_a_throttled_read)
+{
+	struct topdown group;
+
+	topdown_setup();
+	require_metrics_in_records();
+	group = open_throttling(0, false);
+	open_recorder(EXACT_C, &group);
+
+	read_in_a_throttle(&group, group.slots);
+	allow_many_samples();
+	for (int i = 0; i < 3; i++) {
+		work(3);
+		fire(EXACT_C, 100 + pebs_shadow());
+	}
+	read_count(group.slots);
+	expect_totals(&group, 11);
+}
+
 PERF_TEST(records_follow_a_switch)
 {
-	struct perf_event_attr attr;
 	struct topdown group;
 	struct sampler member;
 
 	topdown_setup();
-	if (perfmon_version() < 6)
-		skip_test("PEBS records have no metrics");
-	attr = pebs_attr(EXACT_B, PEBS_SINGLE, 100);
-	attr.disabled = 0;
-	attr.sample_type |= PERF_SAMPLE_READ;
-	attr.read_format = PERF_FORMAT_GROUP;
+	require_metrics_in_records();
 	group = open_topdown(slots_attr(), 0, -1);
-	member = open_sampler(attr, 0, -1, group.slots);
+	member = open_recorder(EXACT_B, &group);
 
 	enable_event(group.slots);
 	work(1);
