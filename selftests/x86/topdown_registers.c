@@ -101,6 +101,16 @@ static void read_in_a_throttle(const struct topdown *group, int fd)
 	EXPECT_VALUE("throttle ended", spin_until_unthrottled(&leader), true);
 }
 
+/* The wait for the end of the throttle goes on for some microseconds after it, and counts. */
+static void expect_totals_with_the_wait(const struct topdown *group, long units)
+{
+	s64 least = units * work_slots, most = least + work_slots / 4;
+
+	disable_event(group->slots);
+	EXPECT_BETWEEN("slots", read_count(group->slots), least, most);
+	expect_slots("sum of the metrics", sum_of_metrics(group), read_count(group->slots));
+}
+
 /* Read the leader in @format, or else a metric. */
 static void read_throttled(u64 format, bool metric)
 {
@@ -140,7 +150,7 @@ PERF_TEST(read_is_throttled_in_clear_mode)
 	group = open_throttling(0, true);
 	read_in_a_throttle(&group, group.slots);
 	work(3);
-	expect_totals(&group, 5);
+	expect_totals_with_the_wait(&group, 5);
 }
 
 /* A write to the registers stands in for hours in the back end. */
@@ -343,7 +353,7 @@ PERF_TEST(records_follow_a_throttled_read)
 		fire(EXACT_C, 100 + pebs_shadow());
 	}
 	read_count(group.slots);
-	expect_totals(&group, 11);
+	expect_totals_with_the_wait(&group, 11);
 }
 
 PERF_TEST(records_follow_a_switch)
