@@ -307,8 +307,9 @@ static void orphan_is_current_inside_a_drain(struct kunit *test)
 	attr.disabled = 0;
 	peek.event = perf_kunit_open_self(test, &attr, leader);
 	perf_kunit_enable(test, leader);
-	perf_kunit_close(test, leader);
 	other = start(test, EXACT_A, LARGE, PERIOD);
+	/* Nothing may add the sibling to the PMU anew after this. */
+	perf_kunit_close(test, leader);
 	ambush = perf_kunit_ambush_create(test, PERF_KUNIT_NMI, peek_in_an_nmi, &peek);
 	perf_kunit_ambush_watch(ambush, &other->count);
 

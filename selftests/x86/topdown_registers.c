@@ -2,6 +2,7 @@
 /*
  * A topdown group counts each slot once, whatever else befalls its two registers.
  */
+#include "../lib/shots.h"
 #include "../lib/snapshot.h"
 #include "../lib/ticks.h"
 #include "../lib/topdown.h"
@@ -151,6 +152,38 @@ PERF_TEST(read_is_throttled_in_clear_mode)
 	read_in_a_throttle(&group, group.slots);
 	work(3);
 	expect_totals_with_the_wait(&group, 5);
+}
+
+/* The PMI's sample reads the group too. All shots do the same work in user mode. */
+PERF_TEST(late_pmi_in_a_read_counts_nothing_twice)
+{
+	s64 before = 0, usual = 0, wrong = 0;
+	struct perf_event_attr attr;
+	struct topdown group;
+	struct shots shots;
+
+	topdown_setup();
+	shots_setup();
+	group = start_topdown();
+	attr = reading(gun_attr());
+	shots = plan_shots(open_self(&attr, group.slots), 1);
+
+	while (next_shot(&shots)) {
+		s64 slots;
+
+		begin_shot(&shots);
+		read_count(group.slots);
+		end_shot(&shots);
+
+		slots = read_count(group.slots) - before;
+		before += slots;
+		if (shots.fired == 1)
+			usual = slots;
+		wrong += shots.aimed && llabs(slots - usual) > usual / 4;
+		drain_ring(&shots.ring);
+	}
+
+	EXPECT_VALUE("reads that counted their slots twice, or lost them", wrong, 0);
 }
 
 /* A write to the registers stands in for hours in the back end. */
