@@ -305,7 +305,20 @@ PERF_TEST(call_stack_forgets_an_earlier_switch)
 	EXPECT_VALUE("target of the last", stack.entry[0].to, ADDRESS(take_branches));
 }
 
-enum intruder { EXITS, EXITS_AFTER_A_SWAP, DISABLES };
+static void require_stack_in_the_task(const char *why)
+{
+	struct utsname name;
+
+	if (uname(&name) || strverscmp(name.release, "6.15") < 0)
+		skip_test("before Linux 6.15, %s", why);
+}
+
+static void require_stacks_for_cpu_events(void)
+{
+	require_stack_in_the_task("only a task's own event saves its stack");
+}
+
+enum intruder { EXITS, EXITS_AFTER_A_SWAP, EXITS_UNDER_A_CPU_EVENT, DISABLES };
 
 static void exit_at_once(long fd)
 {
@@ -326,7 +339,7 @@ static void intrude(enum intruder kind, int go)
 	char c;
 
 	attr.inherit = kind == EXITS_AFTER_A_SWAP;
-	fd = start(attr, 0).fd;
+	fd = kind == EXITS_UNDER_A_CPU_EVENT ? -1 : start(attr, 0).fd;
 	/* The switch to the child swaps the contexts. The parent must not run again. */
 	if (kind == EXITS_AFTER_A_SWAP && fork())
 		pause();
@@ -343,11 +356,15 @@ static void intrude(enum intruder kind, int go)
 /* The intruder runs while the caller sleeps. */
 static void sleep_through(enum intruder kind)
 {
-	struct sampler s;
+	struct sampler s = {};
 	int go[2];
 	pid_t pid;
 
 	require_lbr();
+	if (kind == EXITS_UNDER_A_CPU_EVENT) {
+		require_stacks_for_cpu_events();
+		s = start(call_stack_attr(), -1);
+	}
 	if (pipe(go))
 		die("pipe");
 	pid = fork();
@@ -357,7 +374,8 @@ static void sleep_through(enum intruder kind)
 		intrude(kind, go[0]);
 	sleep_for(5000 * USEC);
 
-	s = start(call_stack_attr(), 0);
+	if (kind != EXITS_UNDER_A_CPU_EVENT)
+		s = start(call_stack_attr(), 0);
 	if (write(go[1], "", 1) != 1)
 		die("write");
 	sleep_and_branch(5 * PERIOD);
@@ -381,19 +399,16 @@ PERF_TEST(call_stack_outlasts_a_disable)
 	sleep_through(DISABLES);
 }
 
-static bool stack_is_kept_in_the_task(void)
-{
-	struct utsname name;
-
-	return !uname(&name) && strverscmp(name.release, "6.15") >= 0;
-}
-
 PERF_TEST(call_stack_of_a_cpu_event_outlasts_a_switch)
 {
 	require_lbr();
-	if (!stack_is_kept_in_the_task())
-		skip_test("before Linux 6.15, only a task's own event saves its stack");
+	require_stacks_for_cpu_events();
 	sample_call_stack(-1, 0);
+}
+
+PERF_TEST(call_stack_of_a_cpu_event_outlasts_an_exit)
+{
+	sleep_through(EXITS_UNDER_A_CPU_EVENT);
 }
 
 /* The child runs with its parent's events, because their contexts are swapped. */
@@ -452,8 +467,7 @@ PERF_TEST(call_stack_is_lost_when_a_relative_exits)
 	char c;
 
 	require_lbr();
-	if (!stack_is_kept_in_the_task())
-		skip_test("before Linux 6.15, the saved stack is part of the context");
+	require_stack_in_the_task("the saved stack is part of the context");
 	attr = call_stack_attr();
 	attr.inherit = 1;
 	s = start(attr, 0);
