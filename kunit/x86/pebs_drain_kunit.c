@@ -228,19 +228,19 @@ static void read_inside_an_enable_adds_nothing(struct kunit *test)
 }
 
 /* Its samples have the counts of its group. */
-static struct perf_event *open_reader(struct kunit *test)
+static struct perf_event *open_reader(struct kunit *test, pid_t pid)
 {
 	struct perf_event_attr attr = pebs_attr(EXACT_A, LARGE, PERIOD);
 
 	attr.sample_type |= PERF_SAMPLE_READ;
 	attr.read_format = PERF_FORMAT_GROUP;
-	return open_mapped(test, attr, 0);
+	return open_mapped(test, attr, pid);
 }
 
 static void read_a_member_inside_a_drain(struct kunit *test, enum pebs_mode mode)
 {
 	struct perf_event_attr attr = pebs_attr(EXACT_B, mode, LONG_PERIOD);
-	struct perf_event *leader = open_reader(test), *member;
+	struct perf_event *leader = open_reader(test, 0), *member;
 	struct perf_kunit_ambush *ambush;
 	struct perf_kunit_sample sample;
 	int samples = 0, counts = 0;
@@ -302,13 +302,13 @@ static void orphan_is_current_inside_a_drain(struct kunit *test)
 	int stale = 0;
 
 	require_pebs(test);
-	leader = open_reader(test);
+	/* Events of the CPU, because the close sleeps and a task's would be added anew. */
+	leader = open_reader(test, -1);
 	attr = pebs_attr(EXACT_B, COUNTING, 0);
 	attr.disabled = 0;
-	peek.event = perf_kunit_open_self(test, &attr, leader);
+	peek.event = perf_kunit_open(test, &attr, -1, 0, leader);
 	perf_kunit_enable(test, leader);
 	other = start(test, EXACT_A, LARGE, PERIOD);
-	/* Nothing may add the sibling to the PMU anew after this. */
 	perf_kunit_close(test, leader);
 	ambush = perf_kunit_ambush_create(test, PERF_KUNIT_NMI, peek_in_an_nmi, &peek);
 	perf_kunit_ambush_watch(ambush, &other->count);

@@ -36,6 +36,7 @@
 struct shots {
 	int gun;
 	struct ring ring;	/* the gun's */
+	int member;		/* its place in a group read, if it has one and doesn't lead */
 	bool stops;		/* the PMI disables the gun, from an ordinary interrupt */
 	bool aimed;		/* this shot has a PMI */
 	long period;		/* of this shot */
@@ -143,9 +144,14 @@ static inline u64 raw_counter(const struct shots *s)
 	return rdpmc(s->ring.page->index - 1);
 }
 
+static inline u64 gun_count(const struct shots *s)
+{
+	return s->member ? read_event(s->gun).member[s->member].count : read_count(s->gun);
+}
+
 static inline void begin_shot(struct shots *s)
 {
-	u64 before = s->aimed ? 0 : read_count(s->gun);
+	u64 before = s->aimed ? 0 : gun_count(s);
 
 	set_period(s->gun, s->period);
 	if (s->stops && s->aimed)

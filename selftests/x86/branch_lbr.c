@@ -331,6 +331,16 @@ static void disable_and_exit(long fd)
 	_exit(0);
 }
 
+/* This takes few branches in user mode. */
+static void work_in_the_kernel(long ns)
+{
+	const size_t size = 1 << 20;
+
+	for (u64 end = now() + ns; now() < end;)
+		munmap(mmap(NULL, size, PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0), size);
+}
+
 /* Wait for a byte, fill the LBR with calls, and leave it without a context switch. */
 static void intrude(enum intruder kind, int go)
 {
@@ -350,6 +360,9 @@ static void intrude(enum intruder kind, int go)
 		_exit(1);
 	if (kind == DISABLES)
 		enable_event(fd);
+	/* Outlast the other's sleep, or the idle task would reset the LBR in between. */
+	if (kind == EXITS_UNDER_A_CPU_EVENT)
+		work_in_the_kernel(2000 * USEC);
 	call_deeper(depth, kind == DISABLES ? disable_and_exit : exit_at_once, fd);
 }
 

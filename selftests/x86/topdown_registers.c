@@ -167,6 +167,7 @@ PERF_TEST(late_pmi_in_a_read_counts_nothing_twice)
 	group = start_topdown();
 	attr = reading(gun_attr());
 	shots = plan_shots(open_self(&attr, group.slots), 1);
+	shots.member = 1 + NR_METRICS;
 
 	while (next_shot(&shots)) {
 		s64 slots;
