@@ -157,7 +157,7 @@ PERF_TEST(read_is_throttled_in_clear_mode)
 /* The PMI's sample reads the group too. All shots do the same work in user mode. */
 PERF_TEST(late_pmi_in_a_read_counts_nothing_twice)
 {
-	s64 before = 0, usual = 0, wrong = 0;
+	s64 usual = 0, wrong = 0;
 	struct perf_event_attr attr;
 	struct topdown group;
 	struct shots shots;
@@ -170,14 +170,13 @@ PERF_TEST(late_pmi_in_a_read_counts_nothing_twice)
 	shots.member = 1 + NR_METRICS;
 
 	while (next_shot(&shots)) {
-		s64 slots;
+		s64 before = read_count(group.slots), slots;
 
 		begin_shot(&shots);
 		read_count(group.slots);
 		end_shot(&shots);
 
 		slots = read_count(group.slots) - before;
-		before += slots;
 		if (shots.fired == 1)
 			usual = slots;
 		wrong += shots.aimed && llabs(slots - usual) > usual / 4;
