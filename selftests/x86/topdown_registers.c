@@ -154,10 +154,38 @@ PERF_TEST(read_is_throttled_in_clear_mode)
 	expect_totals_with_the_wait(&group, 5);
 }
 
-/* The PMI's sample reads the group too. All shots do the same work in user mode. */
-PERF_TEST(late_pmi_in_a_read_counts_nothing_twice)
+/* Aim a PMI at each place in a read of @group. All shots do the same work in user mode. */
+static void shoot_at_reads(const struct topdown *group, struct shots *shots, u64 status)
 {
 	s64 usual = 0, wrong = 0;
+
+	while (next_shot(shots)) {
+		s64 before, slots;
+
+		if (status) {
+			disable_event(group->slots);
+			write_msr(MSR_GLOBAL_STATUS_SET, status);
+			enable_event(group->slots);
+		}
+		before = read_count(group->slots);
+
+		begin_shot(shots);
+		read_count(group->slots);
+		end_shot(shots);
+
+		slots = read_count(group->slots) - before;
+		if (shots->fired == 1)
+			usual = slots;
+		wrong += shots->aimed && llabs(slots - usual) > usual / 4;
+		drain_ring(&shots->ring);
+	}
+
+	EXPECT_VALUE("reads that counted their slots twice, or lost them", wrong, 0);
+}
+
+/* The PMI's sample reads the group too. */
+PERF_TEST(late_pmi_in_a_read_counts_nothing_twice)
+{
 	struct perf_event_attr attr;
 	struct topdown group;
 	struct shots shots;
@@ -168,22 +196,21 @@ PERF_TEST(late_pmi_in_a_read_counts_nothing_twice)
 	attr = reading(gun_attr());
 	shots = plan_shots(open_self(&attr, group.slots), 1);
 	shots.member = 1 + NR_METRICS;
+	shoot_at_reads(&group, &shots, 0);
+}
 
-	while (next_shot(&shots)) {
-		s64 before = read_count(group.slots), slots;
+/* Another event's PMI finds a status bit from before the start, and restarts the leader. */
+PERF_TEST(late_pmi_with_an_old_overflow_loses_nothing)
+{
+	struct perf_event_attr attr = gun_attr();
+	struct topdown group;
+	struct shots shots;
 
-		begin_shot(&shots);
-		read_count(group.slots);
-		end_shot(&shots);
-
-		slots = read_count(group.slots) - before;
-		if (shots.fired == 1)
-			usual = slots;
-		wrong += shots.aimed && llabs(slots - usual) > usual / 4;
-		drain_ring(&shots.ring);
-	}
-
-	EXPECT_VALUE("reads that counted their slots twice, or lost them", wrong, 0);
+	topdown_setup();
+	shots_setup();
+	group = start_topdown();
+	shots = plan_shots(open_self(&attr, -1), 1);
+	shoot_at_reads(&group, &shots, STATUS_FIXED_CTR3);
 }
 
 /* A write to the registers stands in for hours in the back end. */
