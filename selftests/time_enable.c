@@ -8,6 +8,7 @@
 
 #define MEMBERS		3
 #define ROUNDS		5
+#define MAX_ROUNDS	5000
 
 enum kind { HARDWARE, CLOCK, SOFTWARE };
 enum scope { TASK, CHILD, CPU, CGROUP };
@@ -89,6 +90,12 @@ static void work_and_stop(const int *fds)
 		disable_event(fds[i]);
 }
 
+/* The child counts nothing while it gives way to another task of its CPU. */
+static bool needs_round(const int *fds, int round)
+{
+	return round < ROUNDS || (round < MAX_ROUNDS && !read_event(fds[MEMBERS - 1]).count);
+}
+
 static void expect_equal_from(const int *fds, int first)
 {
 	struct reading right = read_event(fds[first]), r;
@@ -105,7 +112,7 @@ static void expect_equal_from(const int *fds, int first)
 /* The call may name any member. */
 TEST_F(group, flag_starts_all_members_together)
 {
-	for (int i = 0; i < ROUNDS; i++) {
+	for (int i = 0; needs_round(self->fds, i); i++) {
 		enable_group(self->fds[i % MEMBERS]);
 		work_and_stop(self->fds);
 	}
@@ -114,7 +121,7 @@ TEST_F(group, flag_starts_all_members_together)
 
 TEST_F(group, prctl_starts_all_members_together)
 {
-	for (int i = 0; i < ROUNDS; i++) {
+	for (int i = 0; needs_round(self->fds, i); i++) {
 		enable_own_events();
 		work_and_stop(self->fds);
 	}
@@ -123,7 +130,7 @@ TEST_F(group, prctl_starts_all_members_together)
 
 TEST_F(group, siblings_join_a_running_leader_together)
 {
-	for (int i = 0; i < ROUNDS; i++) {
+	for (int i = 0; needs_round(self->fds, i); i++) {
 		enable_event(self->fds[0]);
 		if (i % 2)
 			enable_own_events();
