@@ -41,6 +41,12 @@ def test_each_fix_applies_with_only_what_it_needs(line):
     assert {name: list(found) for name, found in conflicts.items() if found} == {}
 
 
+@pytest.mark.parametrize('line', lines.LINES)
+def test_no_patch_is_taken_for_present_in_a_users_stock_tree(tmp_path, line):
+    tree = trees.linux(line, thin_tree(lines.TESTED[line], tmp_path / 'linux'))
+    assert fitting.present(tree, manifest.load(line=line)) == []
+
+
 @pytest.mark.parametrize('release', ['6.12.95', '7.2.12'])
 def test_the_whole_series_goes_on_a_release_in_between(pe, tmp_path, release):
     def standings():

@@ -133,15 +133,22 @@ def put(folder: Path, candidates: Sequence[Version],
     return None
 
 
+def _added_lines(version: Version) -> list[bytes]:
+    return re.findall(rb'(?m)^\+(?!\+\+ )(.*)', overlay.read(version.path))
+
+
 def _has_added_lines(folder: Path, version: Version) -> bool:
     """A quick test, which spares the download of a base where the patch cannot be present."""
     files = contents(folder, overlay.touched([version.path]))
     present = {line for text in files.values() for line in (text or b'').splitlines()}
-    return present.issuperset(re.findall(rb'(?m)^\+(?!\+\+ )(.*)', overlay.read(version.path)))
+    return present.issuperset(_added_lines(version))
 
 
 def _has_removed_lines(folder: Path, origin: Placed) -> bool:
-    """Whether all that a patch removes is still there. A merge would only put it in twice."""
+    """Whether what a patch removes is still there. A merge would only put it in twice.
+
+    A part is enough if the patch adds nothing to know it by: the tree may never have had the rest.
+    """
     def count(files: Overlay, removed: bytes) -> int:
         return sum((text or b'').count(removed) for text in files.values())
 
@@ -149,7 +156,8 @@ def _has_removed_lines(folder: Path, origin: Placed) -> bool:
         rb'(?m)(?:^-(?!--).*\n)+', overlay.read(origin.version.path).partition(b'\n---\n')[2])]
     gone = [run for run in runs if count(origin.after, run) < count(origin.before, run)]
     here = contents(folder, set(origin.before))
-    return bool(gone) and all(count(here, run) >= count(origin.before, run) for run in gone)
+    left = [run for run in gone if count(here, run) >= count(origin.before, run)]
+    return bool(left) and (left == gone or not _added_lines(origin.version))
 
 
 def take_out(folder: Path, candidates: Sequence[Version]) -> bool:
