@@ -75,10 +75,17 @@ TEST_F(refresh, limits_a_disabled_event)
 
 TEST_F(refresh, limits_a_running_event)
 {
+	u64 before, periods = 2;
+
 	enable_event(self->event.fd);
 	variant->cause(5 * variant->period / 2);
 	refresh(&self->event, 3);
-	EXPECT_VALUE("samples from before REFRESH", drain_ring(&self->event.ring).samples, 2);
+	before = drain_ring(&self->event.ring).samples;
+
+	/* A long interrupt can keep a clock running into another period. */
+	if (variant->cause == spin)
+		periods = read_count(self->event.fd) / variant->period;
+	EXPECT_BETWEEN("samples from before REFRESH", before, 2, periods);
 
 	variant->cause(10 * variant->period);
 	EXPECT_VALUE("samples after REFRESH(3)", samples_until_disabled(&self->event), 3);
