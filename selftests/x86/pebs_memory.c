@@ -3,9 +3,10 @@
  * Loads and stores are counted exactly, and a PEBS sample describes its own access.
  */
 #include "../lib/snapshot.h"
-#include "../lib/two_cores.h"
 
 #ifdef __x86_64__
+
+#include "../lib/two_cores.h"
 
 #define ALL_LOADS	0x81d0
 #define ALL_STORES	0x82d0
