@@ -55,7 +55,7 @@ TEST_F(core, sample_has_a_fixed_counter)
 		       PERIOD * FIRE_INSNS, (PERIOD + pebs_shadow()) * FIRE_INSNS);
 }
 
-TEST_F(core, group_read_is_current)
+static void expect_current_group_read(void)
 {
 	struct sampler a = open_reader(PEBS_LARGE);
 
@@ -64,6 +64,19 @@ TEST_F(core, group_read_is_current)
 	fire(EXACT_A, 10500);
 
 	expect_count("the leader", read_count(a.fd), 10500, PERIOD);
+}
+
+TEST_F(core, group_read_is_current)
+{
+	expect_current_group_read();
+}
+
+/* With the debug store, stock has this right, so it must hold in each tier. */
+TEST_F(core, group_read_stays_current)
+{
+	if (has_architectural_pebs())
+		skip_test("no debug store");
+	expect_current_group_read();
 }
 
 TEST_F(core, read_of_a_member_is_current)
