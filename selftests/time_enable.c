@@ -93,7 +93,7 @@ static void work_and_stop(const int *fds)
 /* The child counts nothing while it gives way to another task of its CPU. */
 static bool needs_round(const int *fds, int round)
 {
-	return round < ROUNDS || (round < MAX_ROUNDS && !read_event(fds[MEMBERS - 1]).count);
+	return round < ROUNDS || (round < MAX_ROUNDS && !read_count(fds[MEMBERS - 1]));
 }
 
 static void expect_equal_from(const int *fds, int first)
