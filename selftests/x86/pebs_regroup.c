@@ -160,6 +160,7 @@ static s64 count_alone(long events)
 	s64 count;
 
 	fire(EXACT_A, events);
+	await_pmi();
 	disable_event(fd);
 	count = read_count(fd);
 	close(fd);
@@ -225,6 +226,23 @@ TEST_F(core, running_member_outlives_its_leader)
 TEST_F(core, disabled_member_outlives_its_leader)
 {
 	expect_orphan_to_sample(false);
+}
+
+/* The member has snapshots when it first starts, and none the second time. */
+TEST_F(core, counting_member_restarts_without_a_leader)
+{
+	int leader = add_member(reader_attr(EXACT_A, PEBS_LARGE), -1);
+	int member = add_member(exact_attr(EXACT_B), leader);
+
+	fire(EXACT_B, 1000);
+	close(leader);
+	disable_event(member);
+	enable_event(member);
+	fire(EXACT_B, 2000);
+
+	EXPECT_VALUE("count", read_count(member), 3000);
+	close(member);
+	expect_count("count of a later event", count_alone(10500), 10500, PERIOD);
 }
 
 TEST_HARNESS_MAIN
