@@ -242,7 +242,8 @@ int main(int argc, char **argv)
 	sigaddset(&sigchld, SIGCHLD);
 	sigprocmask(SIG_BLOCK, &sigchld, NULL);
 
-	for (int i = 1; i < argc && !has_failed("hang"); i++) {
+	/* A fault can leave the PMU in a state that would spoil the next sweep. */
+	for (int i = 1; i < argc && !results->nr; i++) {
 		pid_t pid;
 
 		printf("begin %s\n", argv[i]);

@@ -134,7 +134,7 @@ class Sweeper:
                     lambda folder: (folder / 'sweep').write_text(text))
 
     def _run_batch(self, batch: Sequence[Sweep]) -> None:
-        """After a hang or a crash, the rest of the batch gets a new guest."""
+        """After a sweep that found something, the rest of the batch gets a new guest."""
         machine = batch[0].machine
         while left := self._missing(batch):
             command = ' '.join([self._program.name, *(sweep.name for sweep in left)])
