@@ -49,6 +49,18 @@ static inline struct sampler start_sampler(enum exact_event event, enum pebs_mod
 	return s;
 }
 
+/* Retire @n instructions, and a constant number more. */
+static inline void delay(long n)
+{
+#ifdef __x86_64__
+	asm volatile("	shr	%0\n"
+		     "	jnc	1f\n"
+		     "	nop\n"
+		     "1:	dec	%0\n"
+		     "	jns	1b\n" : "+r" (n) : : "cc");
+#endif
+}
+
 /* Run until any PMI that is on its way has arrived. */
 static inline void await_pmi(void)
 {

@@ -201,15 +201,6 @@ PERF_TEST(sample_of_a_burst_agrees_with_a_sibling)
 	}
 }
 
-/* Retire twice @n instructions, and a constant number more. */
-static void delay(long n)
-{
-#ifdef __x86_64__
-	asm volatile("1:	dec	%0\n"
-		     "	jns	1b\n" : "+r" (n) : : "cc");
-#endif
-}
-
 /* The PMI of a plain member throttles its group while a read drains the records of two events. */
 PERF_TEST(throttle_inside_a_drain_delivers_each_record_once)
 {
@@ -226,7 +217,7 @@ PERF_TEST(throttle_inside_a_drain_delivers_each_record_once)
 			      leader.fd);
 	enable_event(leader.fd);
 
-	for (long i = pmi_skid() / 2 + 15; i >= 0; i--, rounds++) {
+	for (long i = pmi_skid() + 30; i >= 0; i -= 2, rounds++) {
 		fire(EXACT_B, events);
 		fire(EXACT_A, SHORT_PERIOD);
 		delay(i);

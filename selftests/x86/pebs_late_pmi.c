@@ -9,18 +9,6 @@
 
 #define SHORT_PERIOD	100
 
-/* Retire @n instructions, and a constant number more. */
-static void delay(long n)
-{
-#ifdef __x86_64__
-	asm volatile("	shr	%0\n"
-		     "	jnc	1f\n"
-		     "	nop\n"
-		     "1:	dec	%0\n"
-		     "	jns	1b\n" : "+r" (n) : : "cc");
-#endif
-}
-
 static void overflow_and_stop(int fd, long wait)
 {
 	enable_event(fd);

@@ -9,6 +9,8 @@
 #define TOPDOWN_SLOTS		0x0400
 #define TOPDOWN_METRIC(i)	(0x8000 + 0x100 * (i))
 
+#define SHORT_PERIOD		100
+
 static struct sampler open_reader(enum pebs_mode mode)
 {
 	return open_sampler(reader_attr(EXACT_A, mode), 0, -1, -1);
@@ -260,6 +262,50 @@ TEST_F(core, period_survives_a_stop)
 
 	EXPECT_VALUE("samples", drain_ring(&a.ring).samples, 10);
 	expect_count("count", read_count(a.fd), 10400, PERIOD);
+}
+
+struct wrong_periods {
+	long leader, member;
+};
+
+/* The PMI of a plain member lands on each instruction of a read that drains a record. */
+static struct wrong_periods interrupt_each_drain(void)
+{
+	struct perf_event_attr attr = reading(pebs_attr(EXACT_A, PEBS_LARGE, SHORT_PERIOD));
+	struct reading before = {}, after;
+	struct wrong_periods wrong = {};
+	struct sampler a;
+
+	set_max_sample_rate(1000000);
+	a = open_sampler(attr, 0, -1, -1);
+	add_member(pebs_attr(EXACT_B, PEBS_PLAIN, SHORT_PERIOD), a.fd);
+	enable_event(a.fd);
+
+	for (long i = 0; i <= pmi_skid(); i++, before = after) {
+		fire(EXACT_B, SHORT_PERIOD / 2);
+		cause(EXACT_A, SHORT_PERIOD + pebs_shadow());
+		fire(EXACT_B, SHORT_PERIOD / 2);
+		delay(i);
+		read_event(a.fd);
+		await_pmi();
+		after = read_event(a.fd);
+		drain_ring(&a.ring);
+
+		wrong.leader += (s64)(after.count - before.count) < SHORT_PERIOD / 2;
+		wrong.member += after.member[1].count != (i + 1) * SHORT_PERIOD;
+	}
+
+	return wrong;
+}
+
+TEST_F(core, late_pmi_in_a_drain_costs_no_period)
+{
+	EXPECT_VALUE("periods that were not counted", interrupt_each_drain().leader, 0);
+}
+
+TEST_F(core, late_pmi_in_a_drain_leaves_its_member_right)
+{
+	EXPECT_VALUE("reads with a wrong count", interrupt_each_drain().member, 0);
 }
 
 TEST_F(core, software_leader_gets_current_counts)

@@ -58,6 +58,20 @@ def test_a_fork_in_a_child_misses_a_call_only_on_stock(make, name, check):
     assert make('sweep', TESTS=name).stdout.endswith('\n1 passed, 0 failed\n')
 
 
+def test_a_members_late_pmi_spoils_the_counts_of_snapshots_only_on_stock(make):
+    sweep = dict(TESTS='mixed_group.read_other.late_pmi', CPU='lunarlake')
+    out = make('sweep', KERNEL='stock', status=2, **sweep).stdout
+    assert ' count_low at ' in out and ' count_high at ' in out
+    assert make('sweep', **sweep).stdout.endswith('\n1 passed, 0 failed\n')
+
+
+def test_a_fault_of_stock_does_not_spoil_the_next_sweep(make):
+    """The first leaves PEBS on for its counter, where the second would count nothing."""
+    out = make('sweep', KERNEL='stock', CPU='lunarlake', status=2,
+               TESTS='throttled_large_leader.read.late_pmi inherited_plain.switch.late_pmi').stdout
+    assert out.endswith('\n1 passed, 1 failed\n')
+
+
 def test_an_intruder_that_never_comes_fails(make):
     """An event that only counts has no overflow."""
     out = make('sweep', TESTS='counting.read.overflow', status=2).stdout

@@ -84,6 +84,7 @@ static const struct scene scenes[] = {
 	{ "large_group", { { LARGE }, { COUNTING } }, .sample_read = true },
 	{ "single_group", { { SINGLE }, { COUNTING } }, .sample_read = true },
 	{ "two_pebs_group", { { RELOAD }, { LARGE, .lag = 5 } }, .sample_read = true },
+	{ "mixed_group", { { LARGE }, { PLAIN } }, .sample_read = true },
 	{ "pebs_pair", { { RELOAD }, { LARGE, .apart = true, .lag = 5 } } },
 	{ "large_pair", { { LARGE }, { LARGE, .apart = true } } },
 	{ "large_staggered", { { LARGE }, { LARGE, .apart = true, .lag = 1 } } },

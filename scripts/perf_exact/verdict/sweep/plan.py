@@ -151,6 +151,8 @@ PLAN = (
     Row('ideal', 'large_pair', 'read', 'nmi', ['graniterapids', 'diamondrapids']),
     Row('skid', 'pebs_group', 'group_read', 'late_pmi', ['lunarlake', 'diamondrapids']),
     Row('skid', 'single_group two_pebs_group', 'read_other', 'late_pmi', ['lunarlake']),
+    Row('skid', 'mixed_group', 'read_other disable_other', 'late_pmi',
+        ['lunarlake', 'diamondrapids']),
     Row('ideal', 'large_group', 'group_read', 'nmi', ['diamondrapids']),
     Row('ideal', 'kernel_pebs_group', 'group_read', 'overflow', ['diamondrapids']),
     Row('ideal', 'inherited', 'switch', 'remote_read', ['alderlake']),
